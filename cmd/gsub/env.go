@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"gsub/env"
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/launch"
+)
+
+func (w *world) envCommand() *cli.Command {
+	return group("env", "manage installed toolchains",
+		w.command(&cli.Command{Name: "list", Usage: "list them", Flags: []cli.Flag{jsonFlag()}}, 0, 0, w.listToolchains),
+		w.command(&cli.Command{
+			Name: "verify", ArgsUsage: "[ID | JOB.toml]", Usage: "check every file; a damaged toolchain is installed again at its next use",
+			Flags: []cli.Flag{jsonFlag()},
+		}, 0, 1, w.verifyToolchains),
+		w.command(&cli.Command{
+			Name: "gc", Usage: "remove those that no queued or running job needs",
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "older-than", Usage: "keep those installed within `TIME`, such as 30d"},
+				flag("dry-run", "only say what would go"), jsonFlag(),
+			},
+		}, 0, 0, w.collectToolchains))
+}
+
+func installed(s *launch.Session) (env.Store, []env.Installed, error) {
+	work, err := s.ExistingWork()
+	store, all := work.Toolchains(), []env.Installed{}
+	for _, id := range store.IDs() {
+		if t, whole := store.Describe(id); whole && err == nil {
+			all = append(all, t)
+		}
+	}
+	return store, all, err
+}
+
+func (w *world) listToolchains(c *cli.Context, s *launch.Session) error {
+	_, all, err := installed(s)
+	if err != nil {
+		return err
+	} else if c.Bool("json") {
+		return w.json().Encode(all)
+	} else if len(all) == 0 {
+		w.say("no toolchain is installed")
+		return nil
+	}
+	rows := [][]string{{"ID", "INSTALLED", "SIZE", "FILES", "HOLDS"}}
+	for _, t := range all {
+		rows = append(rows, []string{t.ID, t.Installed.Format(time.DateOnly), files.Size(t.Bytes), strconv.Itoa(t.Files), t.Summary})
+	}
+	return w.table(rows)
+}
+
+func (w *world) verifyToolchains(c *cli.Context, s *launch.Session) error {
+	store, all, err := installed(s)
+	if err != nil {
+		return err
+	}
+	if id := c.Args().First(); id != "" {
+		if strings.Contains(id, ".") {
+			j, err := s.Plan(c.Context, id, launch.Options{Lock: launch.NeverSolve, Anywhere: true})
+			if err != nil {
+				return err
+			}
+			id = j.Script.ToolchainID
+		}
+		if all = slices.DeleteFunc(all, func(t env.Installed) bool { return t.ID != id }); len(all) == 0 {
+			return input.Bad("", c.Args().First()+" names no installed toolchain; `gsub env list` shows them")
+		}
+	}
+	type verdict struct {
+		ID     string       `json:"id"`
+		Damage []env.Damage `json:"damage"`
+	}
+	verdicts := []verdict{}
+	var rows [][]string
+	var errs []error
+	for _, t := range all {
+		damage := append([]env.Damage{}, store.Verify(t.ID)...)
+		verdicts = append(verdicts, verdict{t.ID, damage})
+		if len(damage) == 0 {
+			rows = append(rows, []string{t.ID, "whole", fmt.Sprintf("%d files", t.Files)})
+			continue
+		}
+		for _, d := range damage[:min(len(damage), 20)] {
+			rows = append(rows, []string{t.ID, d.Problem, d.File})
+		}
+		errs = append(errs, store.Condemn(t.ID, damage),
+			fmt.Errorf("toolchain %s has %d damaged files; `gsub prepare JOB.toml` installs it again, as does the next submission", t.ID, len(damage)))
+	}
+	if c.Bool("json") {
+		return errors.Join(append(errs, w.json().Encode(verdicts))...)
+	}
+	return errors.Join(append(errs, w.table(rows))...)
+}
+
+func (w *world) collectToolchains(c *cli.Context, s *launch.Session) error {
+	cutoff := s.Now().Add(time.Hour) // the file server's clock may be ahead
+	if text := c.String("older-than"); text != "" {
+		seconds, err := input.Seconds(text)
+		if err != nil {
+			return input.Bad("--older-than", fmt.Sprintf("%q %v", text, err))
+		}
+		cutoff = s.Now().Add(-time.Duration(seconds) * time.Second)
+	}
+	work, err := s.ExistingWork()
+	if err != nil {
+		return err
+	}
+	report, err := s.Collect(c.Context, work, cutoff, c.Bool("dry-run"))
+	if c.Bool("json") {
+		return errors.Join(err, w.json().Encode(append([]launch.Collected{}, report...)))
+	}
+	var rows [][]string
+	for _, t := range report {
+		fate := "kept for " + cmp.Or(t.NeededBy, "now")
+		if t.Removed && c.Bool("dry-run") {
+			fate = "would be removed"
+		} else if t.Removed {
+			fate = "removed"
+		}
+		rows = append(rows, []string{t.ID, fate, files.Size(t.Bytes), t.Summary})
+	}
+	return errors.Join(err, w.table(rows))
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/launch"
+)
+
+//go:embed init.toml
+var jobTemplate string
+
+func (w *world) initCommand() *cli.Command {
+	return w.command(&cli.Command{
+		Name: "init", ArgsUsage: "[JOB.toml]", Usage: "write a job file to start from; with no name, to stdout",
+		Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE`"}},
+	}, 0, 1, func(c *cli.Context, _ *launch.Session) error {
+		path := cmp.Or(c.String("output"), c.Args().First())
+		if path == "" {
+			_, err := io.WriteString(w.stdout, starter("."))
+			return err
+		} else if filepath.Ext(path) == "" {
+			path += ".toml"
+		}
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if errors.Is(err, fs.ErrExist) {
+			return input.Bad(path, "this file exists, and init does not overwrite; choose another name")
+		} else if err != nil {
+			return err
+		}
+		_, err = file.WriteString(starter(filepath.Dir(path)))
+		if err = cmp.Or(err, file.Close()); err == nil {
+			w.say(fmt.Sprintf("wrote %s; edit it, then run `gsub %[1]s`", path))
+		}
+		return err
+	})
+}
+
+// starter fits the template to what a project folder already has.
+func starter(dir string) string {
+	text := jobTemplate
+	for _, program := range []string{"train.py", "main.py"} {
+		if files.Exists(filepath.Join(dir, program)) {
+			text = strings.Replace(text, "python --version", "python "+program, 1)
+		}
+	}
+	if files.Exists(filepath.Join(dir, "environment.yml")) {
+		return strings.NewReplacer("# environment =", "environment =", "\npython =", "\n# python =").Replace(text)
+	} else if files.Exists(filepath.Join(dir, "requirements.txt")) {
+		return strings.Replace(text, "# requirements =", "requirements =", 1)
+	}
+	return text
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"gsub/internal/input"
+	"gsub/internal/launch"
+)
+
+func (w *world) prepareCommand() *cli.Command {
+	return w.command(&cli.Command{
+		Name: "prepare", ArgsUsage: "JOB.toml", Usage: "lock and install a job's toolchain, and run its setup",
+		Flags: []cli.Flag{flag("update", "solve again, for the newest packages"), flag("locked", "fail rather than solve"), setFlag(), jsonFlag()},
+	}, 1, 1, func(c *cli.Context, s *launch.Session) error {
+		o := launch.Options{Sets: c.StringSlice("set"), Anywhere: true}
+		switch {
+		case c.Bool("update") && c.Bool("locked"):
+			return input.Bad("", "--update solves again and --locked never does; give one of them")
+		case c.Bool("update"):
+			o.Lock = launch.SolveAgain
+		case c.Bool("locked"):
+			o.Lock = launch.NeverSolve
+		}
+		j, err := s.Plan(c.Context, c.Args().First(), o)
+		if err == nil {
+			err = s.Prepare(c.Context, j)
+		}
+		if err != nil {
+			return err
+		}
+		var result struct {
+			Toolchain string `json:"toolchain"`
+			Prefix    string `json:"prefix"`
+		}
+		message := j.Job.Name + " is ready"
+		if work, _ := s.FindWork(); j.Script.ToolchainID != "" {
+			result.Toolchain, result.Prefix = j.Script.ToolchainID, work.Toolchains().Prefix(j.Script.ToolchainID)
+			message += fmt.Sprintf(", with %s in %s", j.Script.Toolchain, result.Prefix)
+		}
+		if w.say(message); c.Bool("json") {
+			return w.json().Encode(result)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"gsub/internal/launch"
+	"gsub/internal/runs"
+	"gsub/scheduler"
+)
+
+func (w *world) submitCommand() *cli.Command {
+	return w.command(&cli.Command{
+		Name: "submit", ArgsUsage: "JOB.toml", Usage: "prepare a job and queue it; the word submit can be left out",
+		Flags: []cli.Flag{
+			flag("wait", "wait for the job, and exit with its status"),
+			flag("follow", "as --wait, and print its log", "f"),
+			flag("here", "run it on this machine, in the foreground"),
+			flag("dry-run", "print the script, and submit nothing"),
+			flag("locked", "fail rather than solve the toolchain"),
+			setFlag(), jsonFlag(),
+		},
+	}, 1, 1, w.submit)
+}
+
+func (w *world) submit(c *cli.Context, s *launch.Session) error {
+	o := launch.Options{Sets: c.StringSlice("set")}
+	if c.Bool("here") {
+		s.SchedulerFlag = scheduler.Local
+	}
+	if c.Bool("locked") {
+		o.Lock = launch.NeverSolve
+	} else if c.Bool("dry-run") {
+		o.Lock = launch.SolveUnsaved
+	}
+	w.waiting = !c.Bool("dry-run") && (c.Bool("wait") || c.Bool("follow") || s.SchedulerFlag == scheduler.Local)
+	j, err := s.Plan(c.Context, c.Args().First(), o)
+	if err != nil {
+		return err
+	}
+	if c.Bool("dry-run") {
+		_, err := io.WriteString(w.stdout, j.Script.Render())
+		return err
+	}
+	here := j.Cluster.Scheduler == scheduler.Local
+	w.waiting = w.waiting || here
+	r, err := s.Submit(c.Context, j)
+	if err != nil {
+		return err
+	}
+	if here {
+		return w.finish(c, w.attend(c.Context, s, r), false)
+	}
+
+	work, _ := s.FindWork()
+	w.say(fmt.Sprintf("submitted %s as job %s, with work directory %s; `gsub logs -f %s` follows its log", r.Name, r.SchedulerID, work, r.ID))
+	var follow io.Writer
+	if c.Bool("follow") {
+		follow = w.stdout
+	} else if !c.Bool("json") {
+		fmt.Fprintln(w.stdout, r.ID)
+	}
+	if !w.waiting && c.Bool("json") {
+		return w.json().Encode(r.Queued())
+	} else if !w.waiting {
+		return nil
+	}
+	status, err := w.wait(c.Context, s, r, follow)
+	if err != nil {
+		return err
+	}
+	return w.finish(c, status, true)
+}
+
+// wait follows a run to its end. An interrupt leaves the job as it is.
+func (w *world) wait(ctx context.Context, s *launch.Session, r *runs.Run, follow io.Writer) (runs.Status, error) {
+	status, err := s.Tracker().Wait(ctx, r, follow, func(status runs.Status) {
+		if status.State == scheduler.Queued || status.State == scheduler.Unknown {
+			w.say(sentence(status))
+		}
+	})
+	if ctx.Err() != nil {
+		w.say(fmt.Sprintf("run %s goes on; `gsub cancel %[1]s` ends it", r.ID))
+		return status, exitWith(exitInterrupted)
+	}
+	return status, err
+}
+
+// attend stays with a job on this machine and passes signals on. A second Ctrl-C kills it.
+func (w *world) attend(ctx context.Context, s *launch.Session, r *runs.Run) runs.Status {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
+	if ctx.Err() != nil {
+		signals <- syscall.SIGTERM
+	}
+	go func() {
+		interrupted := false
+		for received := range signals {
+			number := received.(syscall.Signal)
+			if number != syscall.SIGUSR1 && number != syscall.SIGUSR2 {
+				_ = r.Intend()
+				if number == syscall.SIGINT && interrupted {
+					number = syscall.SIGKILL
+				}
+				interrupted = true
+			}
+			_ = s.Local.Signal(r.SchedulerID, number)
+		}
+	}()
+	s.Local.Wait()
+	return s.Tracker().Status(context.WithoutCancel(ctx), r)
+}
+
+// finish reports a run's end and gives gsub its exit code.
+func (w *world) finish(c *cli.Context, status runs.Status, always bool) error {
+	if always || status.State != scheduler.Succeeded {
+		w.say(sentence(status))
+	}
+	if c.Bool("json") {
+		if err := w.json().Encode(status); err != nil {
+			return err
+		}
+	}
+	switch {
+	case status.State == scheduler.Succeeded:
+		return nil
+	case status.State == scheduler.Timeout:
+		return exitWith(exitTimeLimit)
+	case status.State == scheduler.Cancelled:
+		return exitWith(exitInterrupted)
+	case status.State == scheduler.Failed && status.ExitCode != nil:
+		return exitWith(cmp.Or(*status.ExitCode, exitOwnFailure))
+	}
+	return exitWith(exitOwnFailure)
+}

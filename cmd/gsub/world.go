@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"gsub/internal/input"
+	"gsub/internal/launch"
+	"gsub/internal/site"
+	"gsub/scheduler/local"
+)
+
+// world is the streams that commands read and write.
+type world struct {
+	stdin          *os.File
+	stdout, stderr io.Writer
+	jsonLog        hclog.Logger // takes the place of plain messages, with --log-json
+	waiting        bool         // the exit code is a job's, so gsub's own failures need one apart
+}
+
+func (w *world) say(message string) {
+	if warning, ok := strings.CutPrefix(message, "warning: "); ok && w.jsonLog != nil {
+		w.jsonLog.Warn(warning)
+	} else if w.jsonLog != nil {
+		w.jsonLog.Info(message)
+	} else {
+		fmt.Fprintln(w.stderr, "gsub:", message)
+	}
+}
+
+// complain prints each of an error's parts. A problem with a place starts with it, as a compiler's does.
+func (w *world) complain(err error) {
+	problems, isProblems := err.(input.Problems)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") && !strings.HasPrefix(err.Error(), "outcome unknown") {
+		for _, part := range joined.Unwrap() {
+			w.complain(part)
+		}
+		return
+	} else if !isProblems {
+		problems = input.Problems{{Message: err.Error()}}
+	}
+	for _, p := range problems {
+		if w.jsonLog != nil {
+			w.jsonLog.Error(p.Message, "place", p.Place)
+		} else {
+			fmt.Fprintf(w.stderr, "%s: %s\n", cmp.Or(p.Place, "gsub"), p.Message)
+		}
+	}
+}
+
+func (w *world) ask(question string) string {
+	if !term.IsTerminal(int(w.stdin.Fd())) {
+		return ""
+	}
+	fmt.Fprint(w.stderr, question)
+	answer, _ := bufio.NewReader(w.stdin).ReadString('\n')
+	return strings.TrimSpace(answer)
+}
+
+func (w *world) json() *json.Encoder {
+	encoder := json.NewEncoder(w.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+func (w *world) table(rows [][]string) error {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	err := columns.Flush()
+	for line := range strings.Lines(text.String()) {
+		_, err = fmt.Fprintln(w.stdout, strings.TrimRight(line, " \n"))
+	}
+	return err
+}
+
+// session reads the flags that all commands have.
+func (w *world) session(c *cli.Context) (*launch.Session, error) {
+	level := hclog.Info
+	if c.Bool("verbose") {
+		level = hclog.Debug
+	}
+	log := hclog.New(&hclog.LoggerOptions{Name: "gsub", Output: w.stderr, Level: level, JSONFormat: c.Bool("log-json")})
+	if c.Bool("log-json") {
+		w.jsonLog = log
+	}
+	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("HOME"), "/nonexistent"), ".config"))
+	s := &launch.Session{
+		Stdin: w.stdin, Stderr: w.stderr, Say: w.say, Ask: w.ask, Now: time.Now,
+		Local:    local.New(w.stdin, w.stdout, w.stderr),
+		Layers:   site.Layers{System: "/etc/gsub", User: filepath.Join(config, "gsub"), Chosen: c.String("site")},
+		WorkFlag: c.String("work"),
+		Run: func(cmd *exec.Cmd) error {
+			began := time.Now()
+			err := cmd.Run()
+			log.Debug("ran", "command", abridge(cmd.Args), "took", time.Since(began).String(), "status", cmd.ProcessState.ExitCode())
+			return err
+		},
+	}
+	if name := c.String("scheduler"); name != "" {
+		var err error
+		if s.SchedulerFlag, err = site.ParseScheduler(name); err != nil {
+			return nil, input.Bad("--scheduler", fmt.Sprintf("%q %v", name, err))
+		}
+	}
+	return s, nil
+}
+
+// abridge leaves out the text of inline scripts.
+func abridge(args []string) string {
+	var words []string
+	for _, arg := range args {
+		if strings.Contains(arg, "\n") {
+			arg = "..."
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

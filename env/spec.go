@@ -1,0 +1,77 @@
+// Package env makes toolchains in user space: it fits a request to a GPU, solves and locks it,
+// and checks what is installed. Installing is the job script's work.
+package env
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gsub/internal/files"
+)
+
+// Spec is what a toolchain must hold.
+type Spec struct {
+	Python        string   `json:",omitempty"`
+	CUDA          string   `json:",omitempty"`
+	CuDNN         string   `json:",omitempty"`
+	NVCC          bool     `json:",omitempty"`
+	Conda         []string `json:",omitempty"`
+	Channels      []File   `json:",omitempty"` // a name or URL has no Local
+	Pip           []string `json:",omitempty"`
+	Constraints   []string `json:",omitempty"`
+	PipOptions    []string `json:",omitempty"` // for uv, such as --index-url=URL
+	Wheels        []File   `json:",omitempty"`
+	WheelFolders  []File   `json:",omitempty"`
+	CUDAArchives  []File   `json:",omitempty"`
+	CuDNNArchives []File   `json:",omitempty"`
+}
+
+// File is a file or folder of the user's.
+type File struct {
+	Path   string `toml:"file"` // as typed: from the project, and maybe with ${NAME}
+	SHA256 string `toml:"sha256" json:",omitempty"`
+	Local  string `toml:"-" json:"-"` // where it is on this machine
+}
+
+// Empty reports whether the spec asks for nothing.
+func (s Spec) Empty() bool {
+	return s.Python+s.CUDA+s.CuDNN == "" && !s.NVCC && !s.usesPip() && len(s.Conda)+len(s.archives()) == 0
+}
+
+func (s Spec) usesPip() bool    { return len(s.Pip)+len(s.Wheels) > 0 }
+func (s Spec) archives() []File { return slices.Concat(s.CUDAArchives, s.CuDNNArchives) }
+
+// Key names the request in a lock. The order of packages does not change it.
+func (s Spec) Key() string {
+	s.Conda, s.Pip = slices.Sorted(slices.Values(s.Conda)), slices.Sorted(slices.Values(s.Pip))
+	text, _ := json.Marshal(s)
+	return files.Digest(string(text))
+}
+
+var packageName = regexp.MustCompile(`^(?:\S+::)?([\w.-]*)`)
+
+// PackageName returns the package that a conda spec or a pip requirement is about.
+func PackageName(spec string) string {
+	return strings.ToLower(packageName.FindStringSubmatch(spec)[1])
+}
+
+// Target is the compute node that a toolchain is for. Empty fields are not known.
+type Target struct {
+	Arch         string // as uname -m prints it
+	Glibc        string
+	GPU          bool // the job uses a GPU
+	Driver       string
+	Capabilities []string // compute capability of each GPU model that the job may get
+}
+
+func (t Target) platform() string { return "linux-" + strings.Replace(t.Arch, "x86_64", "64", 1) }
+
+// Error is a request that cannot be met.
+type Error struct {
+	Key     string // python, cuda, cudnn, nvcc, conda, pip or channels
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,119 @@
+package env
+
+import (
+	"encoding/base64"
+	"encoding/csv"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gsub/internal/files"
+)
+
+// Damage is a file that is no longer as it was installed.
+type Damage struct {
+	File    string `json:"file"`
+	Problem string `json:"problem"` // missing or changed
+	Package string `json:"-"`       // the conda package's name-version-build, if it came from one
+}
+
+type origin struct{ sha256, pkg string }
+
+// Verify checks every file of a toolchain for its size and, where its package lists one, its checksum.
+func (s Store) Verify(id string) []Damage {
+	sizes, err := s.manifest(id)
+	if err != nil {
+		return []Damage{{File: ".gsub/files", Problem: "missing"}}
+	}
+	prefix, names := s.Prefix(id), slices.Sorted(maps.Keys(sizes))
+	origins := map[string]origin{}
+	for _, name := range names {
+		if path.Dir(name) == "conda-meta" {
+			condaOrigins(filepath.Join(prefix, name), origins)
+		}
+	}
+	for _, name := range names { // after conda's, whose files a wheel may replace
+		if strings.HasSuffix(name, ".dist-info/RECORD") {
+			wheelOrigins(prefix, name, origins)
+		}
+	}
+	var damage []Damage
+	for _, name := range names {
+		file, from := filepath.Join(prefix, name), origins[name]
+		info, err := os.Lstat(file)
+		if err != nil {
+			damage = append(damage, Damage{name, "missing", from.pkg})
+		} else if info.Size() != sizes[name] || from.sha256 != "" && info.Mode().IsRegular() && !hasChecksum(file, from.sha256) {
+			damage = append(damage, Damage{name, "changed", from.pkg})
+		}
+	}
+	return damage
+}
+
+func hasChecksum(file, want string) bool {
+	got, _ := files.SHA256(file)
+	return got == want
+}
+
+func condaOrigins(metaFile string, origins map[string]origin) {
+	var meta struct {
+		Data struct {
+			Paths []struct {
+				Path   string `json:"_path"`
+				SHA256 string `json:"sha256_in_prefix"`
+			}
+		} `json:"paths_data"`
+	}
+	text, _ := os.ReadFile(metaFile) // a damaged record is found as a file of its own
+	_ = json.Unmarshal(text, &meta)
+	for _, p := range meta.Data.Paths {
+		from := origin{p.SHA256, strings.TrimSuffix(filepath.Base(metaFile), ".json")}
+		if _, twice := origins[p.Path]; twice {
+			from.sha256 = "" // which package's file won is not recorded
+		}
+		origins[p.Path] = from
+	}
+}
+
+func wheelOrigins(prefix, record string, origins map[string]origin) {
+	text, err := os.ReadFile(filepath.Join(prefix, record))
+	if err != nil || !files.Exists(filepath.Join(prefix, path.Dir(record), "INSTALLER")) {
+		return
+	}
+	if from := origins[record]; from.pkg != "" && hasChecksum(filepath.Join(prefix, record), from.sha256) {
+		return // a conda package's copy, with checksums from before it was relocated
+	}
+	rows, _ := csv.NewReader(strings.NewReader(string(text))).ReadAll()
+	for _, row := range rows {
+		if len(row) > 1 {
+			sum, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(row[1], "sha256="))
+			origins[path.Join(record, "../..", row[0])] = origin{sha256: hex.EncodeToString(sum)}
+		}
+	}
+}
+
+// Condemn has a damaged toolchain installed again when gsub next prepares it; jobs that are queued
+// keep what there is. The damaged packages leave the cache, whose files are the same ones.
+func (s Store) Condemn(id string, damage []Damage) error {
+	if err := os.WriteFile(filepath.Join(s.Prefix(id), ".damaged"), nil, 0o600); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(damage, func(d Damage) bool { return d.Package == "" && d.Problem == "changed" }) {
+		if err := os.RemoveAll(s.WheelCache); err != nil {
+			return err
+		}
+	}
+	return s.Evict(func(name string) bool {
+		return slices.ContainsFunc(damage, func(d Damage) bool { return d.Package == name && d.Problem == "changed" })
+	})
+}
+
+// Condemned reports whether Condemn has marked a toolchain.
+func (s Store) Condemned(id string) bool {
+	return files.Exists(filepath.Join(s.Prefix(id), ".damaged"))
+}

@@ -1,0 +1,93 @@
+// Package files has the few file operations that must be right on shared file systems.
+package files
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Exists reports whether path leads to something.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// WritableDir reports whether path is a folder that this user can write to.
+func WritableDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir() && syscall.Access(path, 0o3) == nil
+}
+
+// Real returns path with its symbolic links followed, or as it is where that fails.
+func Real(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return path
+}
+
+// Sibling returns an unused name beside path, from which a rename is atomic.
+func Sibling(path string) string {
+	return filepath.Join(filepath.Dir(path), ".gsub-"+rand.Text()[:12])
+}
+
+// Replace gives a file new content in one step. A symbolic link at path stays, and so does an existing file's mode.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	path = Real(path)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data, mode) // such as /dev/stdout
+	} else if err == nil {
+		mode = info.Mode()
+	}
+	temporary := Sibling(path)
+	err := os.WriteFile(temporary, data, mode)
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+	}
+	return nil
+}
+
+// SHA256 returns a file's checksum in hexadecimal.
+func SHA256(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// Digest returns a short name for some text.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}
+
+// Within reports whether path is folder or lies under it. Nothing lies under an empty folder.
+func Within(path, folder string) bool {
+	return folder != "" && (path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/"))
+}
+
+// Size writes a number of bytes for people.
+func Size(bytes int64) string {
+	n, unit := float64(bytes)/1024, 0
+	for ; n >= 1024 && unit < 3; unit++ {
+		n /= 1024
+	}
+	return fmt.Sprintf("%.1f %ciB", n, "KMGT"[unit])
+}

@@ -1,0 +1,56 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const sizeLimit = 1 << 20
+
+// ReadText returns a file as UTF-8 with LF line ends, however an editor saved it.
+// A missing file gives an error that is both Problems and fs.ErrNotExist.
+func ReadText(path string) (string, error) {
+	var data []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, sizeLimit+1))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", missing{Problems{{path, "no such file"}}}
+	} else if err != nil {
+		return "", Bad(path, errors.Unwrap(err).Error())
+	}
+	if len(data) > sizeLimit {
+		return "", Bad(path, "the file is over the limit of 1 MiB; keep long text in a file of its own")
+	}
+	return decode(path, data)
+}
+
+type missing struct{ Problems }
+
+func (m missing) Unwrap() []error { return []error{m.Problems, fs.ErrNotExist} }
+
+func decode(name string, data []byte) (string, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		data, _ = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Bytes(data)
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(data)
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(string(data), "\uFEFF"))
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", Bad(fmt.Sprintf("%s:%d", name, i+1), "this line is not UTF-8 text; save the file as UTF-8")
+		}
+	}
+	return text, nil
+}

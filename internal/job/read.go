@@ -1,0 +1,187 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"gsub/internal/input"
+	"gsub/internal/vars"
+)
+
+var topLevel = []string{"name", "command", "setup", "modules", "snapshot", "pass_env"}
+
+// read applies one layer: the file, a site's overrides, or one --set.
+func (j *Job) read(t *input.Table, variant string) {
+	input.Value(t, "name", &j.Name, func(name string) (string, error) {
+		if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
+			return "", errors.New("must be one line of text")
+		}
+		return name, nil
+	})
+	readCommand(t, "command", &j.Command)
+	readCommand(t, "setup", &j.Setup)
+	if t.List("modules", &j.Modules) {
+		j.Modules = strings.Fields(strings.Join(j.Modules, " "))
+	}
+	input.Value(t, "snapshot", &j.Snapshot, input.Bool)
+	if t.List("pass_env", &j.PassEnv) {
+		for _, name := range j.PassEnv {
+			// What follows an = may be a secret, so it is not repeated.
+			if before, _, hasValue := strings.Cut(name, "="); hasValue {
+				t.Problem("pass_env", fmt.Sprintf("pass_env takes names only; write %q, and export its value in your shell", before))
+			} else {
+				checkName(t, "pass_env", name)
+			}
+		}
+	}
+	j.note(t, "")
+	j.Resources.read(j.note(t.Table("resources"), "resources."))
+	toolchain := j.note(t.Table("toolchain"), "toolchain.")
+	if j.Toolchain.read(toolchain); len(toolchain.Keys()) > 0 {
+		j.Toolchain.Variant = variant
+	}
+	j.readEnv(t.Table("env"))
+	options := j.note(t.Table("options"), "options.")
+	options.List("slurm", &j.Options.Slurm)
+	options.List("gridengine", &j.Options.GridEngine)
+	options.List("omit", &j.Options.Omit)
+}
+
+// note remembers where a table's keys stand, for problems that are found later.
+func (j *Job) note(t *input.Table, prefix string) *input.Table {
+	for _, key := range t.Keys() {
+		j.places[prefix+key] = t.Place(key)
+	}
+	return t
+}
+
+func readCommand(t *input.Table, key string, to *Command) {
+	var c Command
+	switch {
+	case t.IsList(key):
+		if t.List(key, &c.Args) && len(c.Args) > 0 && c.Args[0] == "" {
+			t.Problem(key, key+" starts with an empty string; the first item is the program")
+		}
+	case t.Text(key, &c.Text):
+		c.Text = strings.Trim(c.Text, "\n")
+		if _, err := syntax.NewParser().Parse(strings.NewReader(c.Text+"\n"), ""); err != nil {
+			// bash runs some text that this parser refuses, so it is no more than a warning.
+			t.Warn(key, fmt.Sprintf("%s does not look like valid bash: at %s", key, err))
+		}
+	default:
+		return
+	}
+	*to = c
+}
+
+func checkName(t *input.Table, key, name string) bool {
+	switch {
+	case !vars.IsName(name):
+		t.Problem(key, fmt.Sprintf("%q cannot name a variable; use letters, digits and _, and no digit first", name))
+	case strings.HasPrefix(name, "GSUB_"):
+		t.Problem(key, name+" is set by gsub; choose a name that does not start with GSUB_")
+	case slices.Contains([]string{"BASH", "BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}, name):
+		t.Problem(key, name+" belongs to bash and cannot be set; choose another name")
+	default:
+		return true
+	}
+	return false
+}
+
+func (j *Job) readEnv(t *input.Table) {
+	for _, name := range t.Names() {
+		v := Variable{Name: name}
+		if slices.Contains(topLevel, name) {
+			t.Problem(name, t.Misplaced(name))
+		} else if checkName(t, name, name) && t.Text(name, &v.Value) {
+			doubt(t, name, v.Value)
+			if i := slices.IndexFunc(j.Env, func(old Variable) bool { return old.Name == name }); i >= 0 {
+				j.Env[i] = v
+			} else {
+				j.Env = append(j.Env, v)
+			}
+		}
+	}
+}
+
+func doubt(t *input.Table, key string, texts ...string) {
+	for _, text := range texts {
+		if warning := vars.Doubt(text); warning != "" {
+			t.Warn(key, warning)
+		}
+	}
+}
+
+func (r *Resources) read(t *input.Table) {
+	t.Word("queue", &r.Queue)
+	t.Word("account", &r.Account)
+	input.Value(t, "nodes", new(int), func(text string) (int, error) {
+		n, err := input.Count(1)(text)
+		if n > 1 {
+			err = errors.New("asks for several nodes, and gsub runs a job on one; remove the line")
+		}
+		return n, err
+	})
+	input.Value(t, "gpus", &r.GPUs, input.Count(0))
+	t.Word("gpu_type", &r.GPUType)
+	r.GPUType = strings.ToLower(r.GPUType)
+	input.Value(t, "cpus", &r.CPUs, input.Count(1))
+	input.Value(t, "memory", &r.Memory, input.MiB)
+	input.Value(t, "time", &r.Time, input.Seconds)
+}
+
+func (c *Toolchain) read(t *input.Table) {
+	readVersion(t, "python", &c.Python)
+	readSource(t, "cuda", &c.CUDA)
+	readSource(t, "cudnn", &c.CuDNN)
+	input.Value(t, "nvcc", &c.NVCC, input.Bool)
+	t.List("conda", &c.Conda)
+	t.List("pip", &c.Pip)
+	if t.Word("requirements", &c.Requirements) {
+		doubt(t, "requirements", c.Requirements)
+	}
+	if t.Word("environment", &c.Environment) {
+		doubt(t, "environment", c.Environment)
+	}
+	if t.List("channels", &c.Channels) {
+		doubt(t, "channels", c.Channels...)
+	}
+	if t.List("pip_indexes", &c.PipIndexes) {
+		doubt(t, "pip_indexes", c.PipIndexes...)
+	}
+}
+
+var versionText = regexp.MustCompile(`^(?:[vV]|==?)?(\d+(?:\.\d+)*)(?:\.[*xX])?$`)
+
+func readVersion(t *input.Table, key string, to *string) {
+	input.Value(t, key, to, func(text string) (string, error) {
+		m := versionText.FindStringSubmatch(text)
+		if !t.IsString(key) {
+			return "", fmt.Errorf("is a bare number, and TOML reads 3.10 as 3.1; quote the version: %s = %q", key, text)
+		} else if m == nil && text != "" {
+			return "", fmt.Errorf("is not a version; write digits and dots, like %q", cmp.Or(map[string]string{"cuda": "12.4", "cudnn": "9"}[key], "3.12"))
+		}
+		return versionText.ReplaceAllString(text, "$1"), nil
+	})
+}
+
+func readSource(t *input.Table, key string, to *Source) {
+	if !t.Has(key) {
+		return
+	}
+	*to = Source{}
+	if !t.IsTable(key) {
+		readVersion(t, key, &to.Version)
+	} else if source := t.Table(key); source.List("archive", &to.Archives) {
+		doubt(source, "archive", to.Archives...)
+	} else {
+		t.Problem(key, key+` takes a version, or { archive = "FILE" } for one of NVIDIA's downloads`)
+	}
+}

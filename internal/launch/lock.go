@@ -1,0 +1,188 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"gsub/env"
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/job"
+	"gsub/internal/vars"
+	"gsub/internal/workdir"
+	"gsub/scheduler"
+	"gsub/scripts"
+)
+
+// LockMode says when a toolchain is solved.
+type LockMode int
+
+// The lock modes.
+const (
+	SolveIfNeeded LockMode = iota
+	SolveUnsaved           // as SolveIfNeeded, but the lock is not written
+	SolveAgain
+	NeverSolve
+)
+
+// ErrStaleLock is the refusal of NeverSolve.
+var ErrStaleLock = errors.New("no entry fits this job and these nodes; run `gsub prepare` and commit the lock")
+
+func readLock(path string, mode LockMode) (env.Lock, error) {
+	text, err := input.ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return env.Lock{}, nil
+	} else if err != nil {
+		return env.Lock{}, err
+	}
+	lock, err := env.ParseLock(text)
+	switch {
+	case errors.Is(err, env.ErrNewerLock):
+		return lock, input.Bad(path, err.Error()+"; upgrade gsub")
+	case err != nil && mode != SolveAgain:
+		return lock, input.Bad(path, fmt.Sprintf("cannot read the lock: %v; restore it, or replace it with `gsub prepare --update`", err))
+	}
+	return lock, nil
+}
+
+// readToolchain returns the job's lock, and what its toolchain must hold.
+func (s *Session) readToolchain(file *job.File, j *Job, mode LockMode) (env.Lock, env.Spec, error) {
+	lock, lockErr := readLock(file.LockPath(), mode)
+	spec, warnings, err := j.Job.Spec(job.Files{
+		Project: j.Project,
+		Getenv: func(name string) string {
+			return cmp.Or(map[string]string{"GSUB_PROJECT": j.Project}[name], s.getenv(name))
+		},
+		Hash: func(typed, local string) (string, error) {
+			sum, err := s.checksum(local)
+			// Large downloads are not committed, and are not needed once they are installed.
+			if locked := lock.Checksum(typed); errors.Is(err, fs.ErrNotExist) && locked != "" && mode != SolveAgain {
+				return locked, nil
+			}
+			return sum, errors.Unwrap(err)
+		},
+	})
+	s.Warn(warnings)
+	if spec.Empty() {
+		lockErr = nil // a file of that name is not ours to mind
+	}
+	return lock, spec, errors.Join(err, lockErr)
+}
+
+// checksum hashes a file, and remembers the result for a large one.
+func (s *Session) checksum(path string) (string, error) {
+	info, err := os.Stat(path)
+	work, _ := s.FindWork()
+	if err != nil || info.Size() < 1<<20 || work == "" || !work.Exists() {
+		return files.SHA256(path)
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	cache := work.Root("cache", "checksums", files.Digest(fmt.Sprint(path, stat.Size, stat.Mtim, stat.Ctim)))
+	if sum, _ := os.ReadFile(cache); len(sum) == 64 {
+		return string(sum), nil
+	}
+	sum, err := files.SHA256(path)
+	if err == nil && os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
+		_ = files.Replace(cache, []byte(sum), 0o600) // or it is hashed again
+	}
+	return sum, err
+}
+
+// resolve returns the lock's toolchain for the target, solving and saving one as the mode allows.
+func (s *Session) resolve(ctx context.Context, path string, lock env.Lock, j *Job, spec env.Spec, target env.Target, mode LockMode) (env.Toolchain, error) {
+	if t, ok := lock.Find(spec, target); ok && mode != SolveAgain {
+		return t, nil
+	} else if mode == NeverSolve {
+		return t, fmt.Errorf("%s: %w", path, ErrStaleLock)
+	}
+	work, err := s.Work()
+	if err != nil {
+		return env.Toolchain{}, err
+	}
+	solver, err := s.solver(work, j)
+	if err != nil {
+		return env.Toolchain{}, err
+	}
+	defer takeTurn(ctx, work.Root("cache", "micromamba", "solve.lock"))()
+	if lock, err = readLock(path, mode); err != nil { // another gsub may have solved it meanwhile
+		return env.Toolchain{}, err
+	} else if t, ok := lock.Find(spec, target); ok && mode != SolveAgain {
+		return t, nil
+	}
+	s.Say("solving the toolchain")
+	t, err := solver.Solve(ctx, spec, target)
+	if err != nil || mode == SolveUnsaved {
+		return t, err
+	}
+	t.Variant = j.Job.Toolchain.Variant
+	lock.Put(t, spec, target)
+	s.Say(fmt.Sprintf("locked %s in %s", t, path))
+	return t, files.Replace(path, []byte(lock.String()), 0o644)
+}
+
+// takeTurn waits for a lock that only saves duplicate work, so where locks fail it goes on.
+func takeTurn(ctx context.Context, path string) (done func()) {
+	_ = os.MkdirAll(filepath.Dir(path), 0o700)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return func() {}
+	}
+	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) && ctx.Err() == nil {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return func() { _ = file.Close() }
+}
+
+// sources returns the variables that tell a script where packages come from, and the mirror among them.
+func (s *Session) sources() (environ []string, mirror string, err error) {
+	for _, setting := range [][2]string{{"GSUB_MIRROR", s.site.Mirror}, {"GSUB_MICROMAMBA", s.site.Micromamba}, {"UV_DEFAULT_INDEX", s.site.PipIndex}} {
+		value, err := vars.Expand(setting[1], s.getenv)
+		if err != nil {
+			return nil, "", input.Bad("", "the site's setting "+err.Error())
+		}
+		if value = cmp.Or(value, os.Getenv(setting[0])); value != "" {
+			environ = append(environ, setting[0]+"="+value)
+		}
+		if setting[0] == "GSUB_MIRROR" {
+			mirror = value
+		} else if setting[0] == "GSUB_MICROMAMBA" && value != "" && !files.Exists(value) {
+			return nil, "", input.Bad("", fmt.Sprintf("the site's micromamba, %s, does not exist; correct it with `gsub site set micromamba FILE`", value))
+		}
+	}
+	return environ, mirror, nil
+}
+
+func (s *Session) solver(work workdir.Dir, j *Job) (env.Solver, error) {
+	sources, mirror, err := s.sources()
+	environ := append(os.Environ(), sources...)
+	return env.Solver{
+		Run: s.Run, Say: s.Say, Mirror: mirror,
+		Env: append(append([]string{}, environ...), "UV_CACHE_DIR="+work.Toolchains().WheelCache, "TMPDIR="+work.Root("tmp")),
+		Micromamba: func(ctx context.Context, args ...string) *exec.Cmd {
+			cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", scripts.Micromamba(work.Root()), "micromamba"}, args...)...)
+			// The list of caches is split on commas, so this one is named from its parent.
+			cmd.Dir, cmd.Env = work.Root("cache", "micromamba"), append(append([]string{}, environ...), "CONDA_PKGS_DIRS=pkgs")
+			cmd.WaitDelay = time.Second
+			return cmd
+		},
+		Try: func(ctx context.Context, t env.Toolchain, use func(string) error) error {
+			id, store := "trial-"+rand.Text()[:6], work.Toolchains()
+			defer func() { _ = remove(store, id) }()
+			script := scripts.Script{Header: scheduler.Header{Scheduler: scheduler.Local}, Command: scripts.Command{Text: ":"}, Toolchain: t, ToolchainID: id}
+			if err := s.runPrepare(ctx, work, script, j.Project, j.Project); err != nil {
+				return err
+			}
+			s.Say("solving the pip packages")
+			return use(files.Real(store.Prefix(id)))
+		},
+	}, err
+}

@@ -1,0 +1,143 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"gsub/env"
+	"gsub/internal/files"
+	"gsub/internal/gpu"
+	"gsub/internal/input"
+	"gsub/internal/job"
+	"gsub/internal/plan"
+	"gsub/internal/proc"
+	"gsub/internal/site"
+	"gsub/scheduler"
+	"gsub/scripts"
+)
+
+// Job is a job whose script is known.
+type Job struct {
+	plan.Plan
+	Script  scripts.Script
+	Project string // with links followed
+	Witness string // a file that a node which sees the project sees too
+	Text    string // of the job file
+}
+
+// Options says how to plan.
+type Options struct {
+	Sets     []string // KEY=VALUE
+	Lock     LockMode
+	Anywhere bool // with no scheduler in sight, plan for this machine
+}
+
+// Plan reads a job file and works out its script, solving its toolchain if the lock has none that fits.
+func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error) {
+	file, err := job.Load(path, o.Sets)
+	if err != nil {
+		return nil, err
+	}
+	detectErr := s.detect(ctx, false)
+	if errors.Is(detectErr, site.ErrNoScheduler) && s.cluster.Scheduler == "" && o.Anywhere {
+		s.cluster.Scheduler = scheduler.Local
+	}
+	if s.cluster.Scheduler == "" {
+		return nil, detectErr
+	}
+	if name := s.Layers.Chosen; name != "" && s.Layers.ChosenFile() == "" && !slices.ContainsFunc(file.Sites(), func(n string) bool { return strings.EqualFold(n, name) }) {
+		return nil, input.Bad("--site", fmt.Sprintf("there is no site called %s; give the path of a site file, or save one as %s",
+			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
+	}
+	siteName := cmp.Or(s.site.Name, s.cluster.Name())
+	j := &Job{Project: files.Real(file.Project), Text: file.Text}
+	j.Witness = filepath.Join(j.Project, filepath.Base(path))
+	if j.Job, err = file.For(siteName); err != nil {
+		return nil, err
+	}
+	s.Warn(j.Job.Warnings)
+
+	header, err := s.header(j, "")
+	if err != nil && detectErr == nil { // the cached facts may be out of date
+		detectErr = s.detect(ctx, true)
+		header, err = s.header(j, "")
+	}
+	if err != nil && !errors.Is(detectErr, site.ErrNoScheduler) {
+		err = errors.Join(err, detectErr)
+	}
+	lock, spec, specErr := s.readToolchain(file, j, o.Lock)
+	if err = errors.Join(err, specErr); err != nil {
+		return nil, err
+	}
+	for _, warning := range header.Warnings {
+		s.Warn(input.Problems{{Place: path, Message: warning}})
+	}
+	j.Script = j.Plan.Script(header, s.siteLabel(j.Project))
+	if spec.Empty() {
+		return j, nil
+	}
+
+	target := s.target(ctx, j)
+	toolchain, err := s.resolve(ctx, file.LockPath(), lock, j, spec, target, o.Lock)
+	if err != nil {
+		return nil, j.Locate(err)
+	}
+	for _, doubt := range toolchain.Doubts(target) {
+		s.Warn(input.Problems{{Place: j.Job.Place("toolchain.cuda"), Message: doubt}})
+	}
+	j.Script.Toolchain, j.Script.ToolchainID, j.Script.PipOptions = toolchain, toolchain.ID(), spec.PipOptions
+	j.Script.Header, err = s.header(j, j.Script.ToolchainID)
+	return j, err
+}
+
+func (s *Session) header(j *Job, toolchain string) (scheduler.Header, error) {
+	j.Site, j.Cluster = s.site, s.cluster
+	return j.Header(s.scheduler(s.cluster.Scheduler), toolchain)
+}
+
+func (s *Session) target(ctx context.Context, j *Job) env.Target {
+	arch, _ := site.ParseArch(runtime.GOARCH)
+	target := j.Target(j.Script.Header.Queue, arch)
+	if s.cluster.Scheduler != scheduler.Local || !target.GPU {
+		return target
+	}
+	out, _, _ := proc.Output(s.Run, exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")) // there may be no GPU
+	if devices := gpu.ParseDevices(out); len(devices) > 0 {
+		target.Driver, target.Capabilities = devices[0].Driver, nil
+		for _, d := range devices {
+			if d.Capability != "" {
+				target.Capabilities = append(target.Capabilities, d.Capability)
+			}
+		}
+	}
+	return target
+}
+
+// siteLabel returns how a script's header names the site: a file that travels with the project by
+// its path from there, any other by its name, so that the script does not depend on where things lie.
+func (s *Session) siteLabel(project string) string {
+	chosen := s.Layers.Chosen
+	if !site.IsFile(chosen) {
+		return chosen
+	}
+	file, _ := filepath.Abs(chosen)
+	file = files.Real(file)
+	top := project
+	for dir := project; dir != "/"; dir = filepath.Dir(dir) {
+		if files.Exists(filepath.Join(dir, ".git")) {
+			top = dir
+			break
+		}
+	}
+	if relative, err := filepath.Rel(project, file); err == nil && files.Within(file, top) {
+		return strings.Replace("./"+relative, "./../", "../", 1)
+	}
+	return s.site.Name
+}

@@ -1,0 +1,123 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/proc"
+	"gsub/internal/runs"
+	"gsub/internal/workdir"
+	"gsub/scheduler"
+	"gsub/scripts"
+)
+
+// Submit prepares a job, records it and hands it to the scheduler, in that order.
+func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
+	secrets, err := passed(j)
+	if err != nil {
+		return nil, err
+	}
+	work, err := s.Work()
+	if err != nil {
+		return nil, err
+	}
+	if s.cluster.Scheduler != scheduler.Local && s.hidden(string(work)) {
+		return nil, input.Bad("", fmt.Sprintf("compute nodes do not see the work directory %s, so a job would die with no log; choose another with `gsub site set work DIR`", work))
+	}
+	if err := s.Prepare(ctx, j); err != nil {
+		return nil, err
+	}
+	mirror := s.mirrorFor(work, j)
+	if mirror != "" {
+		if err := s.updateMirror(ctx, work, j); err != nil {
+			return nil, err
+		}
+	}
+
+	r := &runs.Run{
+		Name: j.Job.Name, Scheduler: s.cluster.Scheduler, Project: j.Project, Toolchain: j.Script.ToolchainID,
+		Submitted: s.Now(), Submitter: proc.Self(),
+	}
+	err = runs.Store(work.Root("runs")).Create(r)
+	if err == nil {
+		err = s.fill(ctx, work, j, r, mirror, secrets)
+	}
+	// From here on `env gc` sees the record. One that began earlier may have taken the toolchain.
+	if err == nil && r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) {
+		err = s.Prepare(ctx, j)
+	}
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		err = s.handOver(ctx, j, r)
+	}
+	if err != nil && r.SchedulerID == "" && !errors.Is(err, scheduler.ErrUncertain) {
+		_ = os.RemoveAll(r.Dir) // no job, no record
+	}
+	return r, err
+}
+
+// fill writes what the job needs into its record.
+func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Run, mirror string, secrets []string) error {
+	sources, _, err := s.sources()
+	if err != nil {
+		return err
+	}
+	beside := scripts.Run{
+		ID: r.ID, Dir: r.Dir, Work: string(work), Project: j.Project, Witness: j.Witness, Mirror: mirror,
+		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources,
+	}
+	texts := map[string]string{"job.toml": j.Text, "script.sh": j.Script.Render(), "context.sh": beside.Render()}
+	if beside.Secrets {
+		texts["secrets"] = scripts.Exports(secrets)
+	}
+	for name, text := range texts {
+		if err := os.WriteFile(r.Path(name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	if j.Job.Snapshot {
+		return s.source(work, j).Snapshot(ctx, s.Run, r.Path("code"), r.Path("project"))
+	}
+	return nil
+}
+
+// handOver submits, and never twice: after an error it looks whether the job exists all the same.
+func (s *Session) handOver(ctx context.Context, j *Job, r *runs.Run) error {
+	// Ctrl-C now would only lose the answer.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+	defer cancel()
+	sched := s.scheduler(r.Scheduler)
+	receipt, err := sched.Submit(ctx, scheduler.Submission{
+		Header: j.Script.Header, Script: r.Path("script.sh"), Args: []string{"run", r.Path("context.sh")},
+		Dir: r.Dir, Log: r.Log(), Env: os.Environ(),
+	})
+	for _, note := range receipt.Notes {
+		s.Say(note)
+	}
+	if err == nil {
+		r.SchedulerID = receipt.ID
+		if err := r.Save(); err != nil { // status finds the job by its folder
+			s.Say("warning: " + err.Error())
+		}
+		return nil
+	} else if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("%w; load your site's module for the scheduler, or add --here to run the job on this machine", err)
+	}
+	jobs, lookErr := sched.Jobs(ctx, nil)
+	if lookErr == nil {
+		_ = r.Adopt(ctx, sched, jobs)
+	}
+	if r.SchedulerID != "" {
+		s.Say(fmt.Sprintf("warning: %v; the job is queued all the same", err))
+		return nil
+	} else if errors.Is(err, scheduler.ErrUncertain) {
+		return fmt.Errorf("outcome unknown: %w; look at `gsub status %s` before you submit again", err, r.ID)
+	}
+	return err
+}

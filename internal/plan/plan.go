@@ -1,0 +1,91 @@
+// Package plan joins a job and a site into the inputs of the packages that do the work. It does no I/O.
+package plan
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"gsub/env"
+	"gsub/internal/input"
+	"gsub/internal/job"
+	"gsub/internal/site"
+	"gsub/scheduler"
+	"gsub/scripts"
+)
+
+// Plan is a job on a site.
+type Plan struct {
+	Job     *job.Job
+	Site    *site.Site
+	Cluster site.Cluster
+}
+
+// Header returns the job's directives. The toolchain's id, if any, labels the job, so that it is
+// known to need the toolchain however it was submitted.
+func (p Plan) Header(s scheduler.Scheduler, toolchain string) (scheduler.Header, error) {
+	r, options := p.Job.Resources, p.Job.Options.Slurm
+	if p.Cluster.Scheduler == scheduler.GridEngine {
+		options = p.Job.Options.GridEngine
+	}
+	header, err := s.Header(scheduler.Request{
+		Name: p.Job.Name, Queue: r.Queue, Account: r.Account, GPUs: r.GPUs, GPUType: p.gpuType(), CPUs: r.CPUs,
+		Memory: r.Memory, Time: time.Duration(r.Time) * time.Second, Label: toolchain, Options: options, Omit: p.Job.Options.Omit,
+	})
+	return header, p.Locate(err)
+}
+
+// gpuType returns the job's GPU type as the site file spells it.
+func (p Plan) gpuType() string {
+	spelling := p.Job.Resources.GPUType
+	for _, q := range p.Site.Queues {
+		for _, model := range q.GPU {
+			if strings.EqualFold(model, spelling) {
+				spelling = min(spelling, model) // the same choice whatever the map's order
+			}
+		}
+	}
+	return spelling
+}
+
+// Locate turns the refusals of schedulers and solvers into problems at their line of the job file.
+func (p Plan) Locate(err error) error {
+	var request *scheduler.RequestError
+	var toolchain *env.Error
+	switch joined, several := err.(interface{ Unwrap() []error }); {
+	case several:
+		var errs []error
+		for _, one := range joined.Unwrap() {
+			errs = append(errs, p.Locate(one))
+		}
+		return errors.Join(errs...)
+	case errors.As(err, &request) && request.Field == "options":
+		return input.Bad(p.Job.Place("options."+p.Cluster.Scheduler), request.Message)
+	case errors.As(err, &request):
+		return input.Bad(p.Job.Place("resources."+request.Field), request.Message)
+	case errors.As(err, &toolchain):
+		return input.Bad(p.Job.Place("toolchain."+toolchain.Key), toolchain.Message)
+	}
+	return err
+}
+
+// Script returns the job's script, but for its toolchain. SiteLabel is how its header names the site.
+func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
+	j := p.Job
+	s := scripts.Script{
+		Name: j.Name, Site: siteLabel, Header: header, Command: scripts.Command(j.Command),
+		Modules: j.Modules, PassEnv: j.PassEnv, GPU: j.Resources.GPUs > 0, Time: time.Duration(j.Resources.Time) * time.Second,
+		Tmp: p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
+	}
+	if !j.Setup.Empty() {
+		s.Setup = scripts.Command(j.Setup)
+	}
+	for _, v := range j.Env {
+		s.Env = append(s.Env, scripts.Variable(v))
+	}
+	// A work directory with no variable in it is one person's, and stays out of a shared script.
+	if strings.Contains(p.Site.Work, "${") {
+		s.Work = p.Site.Work
+	}
+	return s
+}

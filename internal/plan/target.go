@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"gsub/env"
+	"gsub/internal/gpu"
+	"gsub/internal/site"
+	"gsub/internal/version"
+	"gsub/scheduler"
+)
+
+// Target returns the weakest node that the job may land on. Asked is Header.Queue.
+// What is not known of the nodes' architecture and glibc is taken from this machine.
+func (p Plan) Target(asked, hostArch string) env.Target {
+	r, t := p.Job.Resources, p.Job.Toolchain
+	target := env.Target{GPU: r.GPUs > 0 || t.CUDA.Version != "" || len(t.CUDA.Archives) > 0}
+	for _, name := range p.Queues(asked) {
+		q := p.hardware(name)
+		capabilities := capabilities(q)
+		if wanted := gpu.Capability(r.GPUType); wanted != "" && len(capabilities) > 0 && !slices.Contains(capabilities, wanted) && asked == "" {
+			continue // the scheduler will not pick this queue
+		}
+		target.Capabilities = append(target.Capabilities, capabilities...)
+		target.Driver, target.Glibc = oldest(target.Driver, q.Driver), oldest(target.Glibc, q.Glibc)
+		if target.Arch != hostArch {
+			target.Arch = cmp.Or(q.Arch, target.Arch)
+		}
+	}
+	if wanted := gpu.Capability(r.GPUType); wanted != "" {
+		target.Capabilities = []string{wanted}
+	}
+	target.Arch, target.Glibc = cmp.Or(target.Arch, hostArch), cmp.Or(target.Glibc, p.Cluster.Glibc)
+	return target
+}
+
+func oldest(a, b string) string {
+	if a == "" || b != "" && version.Less(b, a) {
+		return b
+	}
+	return a
+}
+
+func capabilities(q site.Queue) []string {
+	if len(q.Compute) > 0 {
+		return q.Compute
+	}
+	var known []string
+	for _, model := range q.GPU {
+		if c := gpu.Capability(model); c != "" {
+			known = append(known, c)
+		}
+	}
+	return known
+}
+
+// Queues lists the queues that the job may run in, or just "*" where none is known.
+func (p Plan) Queues(asked string) []string {
+	detected := p.Cluster.Queues()
+	var known, chosen []string
+	for _, q := range detected {
+		known = append(known, q.Name)
+	}
+	known = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(known, maps.Keys(p.Site.Queues)))))
+	if asked != "" {
+		for pattern := range strings.SplitSeq(asked, ",") {
+			pattern, _, _ = strings.Cut(pattern, "@")
+			chosen = append(chosen, slices.DeleteFunc(slices.Clone(known), func(name string) bool {
+				match, _ := path.Match(pattern, name)
+				return !match
+			})...)
+		}
+	} else if i := slices.IndexFunc(detected, func(q scheduler.Queue) bool { return q.Default }); i >= 0 {
+		chosen = []string{detected[i].Name}
+	} else if p.Cluster.Scheduler != scheduler.Local {
+		chosen = known
+	}
+	if len(chosen) == 0 {
+		return []string{"*"}
+	}
+	return chosen
+}
+
+// hardware returns what the site states of a queue, else of every queue, else what was detected.
+func (p Plan) hardware(name string) site.Queue {
+	q, all := p.Site.Queues[name], p.Site.Queues["*"]
+	q.Driver, q.Glibc, q.Arch = cmp.Or(q.Driver, all.Driver), cmp.Or(q.Glibc, all.Glibc), cmp.Or(q.Arch, all.Arch)
+	if len(q.GPU)+len(q.Compute) == 0 {
+		q.GPU, q.Compute = all.GPU, all.Compute
+	}
+	// A probe sees one node, and the scheduler may know of more models.
+	for _, detected := range p.Cluster.Queues() {
+		if detected.Name == name && (len(q.GPU)+len(q.Compute) == 0 || len(detected.GPUTypes) > 1) {
+			q.Compute = slices.Concat(capabilities(q), capabilities(site.Queue{GPU: detected.GPUTypes}))
+		}
+	}
+	return q
+}

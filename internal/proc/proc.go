@@ -1,0 +1,73 @@
+// Package proc starts other programs through an injected runner and keeps what they said.
+package proc
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Runner runs a command to its end. (*exec.Cmd).Run is one.
+type Runner = func(*exec.Cmd) error
+
+// Output runs cmd and returns both of its streams. The error holds what it printed.
+func Output(run Runner, cmd *exec.Cmd) (stdout, stderr string, err error) {
+	var out, errOut bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &errOut
+	if err = run(cmd); err != nil {
+		said := strings.TrimSpace(cmp.Or(errOut.String(), out.String()))
+		if exit := new(exec.ExitError); errors.As(err, &exit) && exit.Exited() && said != "" {
+			err = fmt.Errorf("%s failed: %s", filepath.Base(cmd.Args[0]), said)
+		} else {
+			err = fmt.Errorf("%s failed: %w", filepath.Base(cmd.Args[0]), err)
+		}
+	}
+	return out.String(), errOut.String(), err
+}
+
+// Lines returns the lines of text that are not blank, trimmed.
+func Lines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// Without returns environ less the variables whose name drop picks.
+func Without(environ []string, drop func(name string) bool) []string {
+	return slices.DeleteFunc(append([]string{}, environ...), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return drop(name)
+	})
+}
+
+// Self names this process as HOST:PID, the form in which job scripts name theirs.
+func Self() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s:%d", host, os.Getpid())
+}
+
+// Gone reports whether the process named HOST:PID is known to have ended, and Alive whether it is
+// known to run. Of another host's process neither is known.
+func Gone(name string) bool { return isLocal(name) && !Alive(name) }
+
+// Alive is described with Gone.
+func Alive(name string) bool {
+	_, pid, _ := strings.Cut(name, ":")
+	_, err := os.Stat("/proc/" + pid + "/fd")
+	return isLocal(name) && err == nil
+}
+
+func isLocal(name string) bool {
+	host, _ := os.Hostname()
+	return strings.HasPrefix(name, host+":")
+}

@@ -1,0 +1,68 @@
+package runs
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"gsub/internal/files"
+	"gsub/internal/proc"
+)
+
+// start is what the script writes to the file "started", a line each.
+type start struct {
+	schedulerID, process, toolchain, folder string
+	at                                      time.Time
+}
+
+// end is what the script writes to the file "exit".
+type end struct {
+	code int
+	stop string // what stopped the command; empty if it ended by itself
+	at   time.Time
+}
+
+func (r *Run) read(name string) (text string, at time.Time) {
+	data, err := os.ReadFile(r.Path(name))
+	// A file without its last newline is still being written, or met a full disk.
+	if text, whole := strings.CutSuffix(string(data), "\n"); err == nil && whole {
+		if info, err := os.Stat(r.Path(name)); err == nil {
+			return text, info.ModTime()
+		}
+	}
+	return "", time.Time{}
+}
+
+func (r *Run) started() start {
+	text, at := r.read("started")
+	if f := strings.SplitN(text, "\n", 4); len(f) == 4 {
+		return start{f[0], f[1], f[2], f[3], at}
+	}
+	return start{}
+}
+
+func (r *Run) ended() (end, bool) {
+	text, at := r.read("exit")
+	stop, code, _ := strings.Cut(strings.TrimPrefix(text, "stop="), "\ncode=")
+	n, err := strconv.Atoi(code)
+	return end{n, stop, at}, err == nil
+}
+
+// Intend records that the run is about to be cancelled, since the scheduler may kill it without a trace.
+func (r *Run) Intend() error { return os.WriteFile(r.Path("cancel"), nil, 0o600) }
+
+func (r *Run) intended() bool { return files.Exists(r.Path("cancel")) }
+
+// Unrecorded lists the toolchains of scripts that run on this host, though gsub did not start them.
+func (s Store) Unrecorded() []string {
+	var toolchains []string
+	for _, name := range s.folders() {
+		r := Run{Dir: filepath.Join(string(s), name)}
+		if strings.HasPrefix(name, "job-") && !files.Exists(r.Path("exit")) && proc.Alive(r.started().process) {
+			toolchains = append(toolchains, r.started().toolchain)
+		}
+	}
+	return toolchains
+}

@@ -1,0 +1,108 @@
+package runs
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"gsub/internal/files"
+	"gsub/scheduler"
+)
+
+// Status is what became of a run. Its JSON is a promise to programs.
+type Status struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Scheduler   string `json:"scheduler"`
+	SchedulerID string `json:"scheduler_id"`
+	Outcome
+	Log       string    `json:"log"`
+	Out       string    `json:"out"`
+	Folder    string    `json:"folder"` // where the job runs: the project, its mirror or a snapshot
+	Submitted time.Time `json:"submitted"`
+	Started   time.Time `json:"started,omitzero"`
+	Ended     time.Time `json:"ended,omitzero"`
+
+	Live  bool `json:"-"` // the scheduler holds the job, or may
+	Final bool `json:"-"` // nothing more will be learned
+}
+
+// Outcome is a state and its explanation.
+type Outcome struct {
+	State    scheduler.State `json:"state"` // never Stuck, which is shown as Failed
+	ExitCode *int            `json:"exit_code"`
+	Reason   string          `json:"reason"`
+}
+
+// recorded returns what the run's own files say. It is Final where no scheduler could add to it.
+func (r *Run) recorded() Status {
+	start := r.started()
+	s := Status{
+		ID: r.ID, Name: r.Name, Scheduler: r.Scheduler, SchedulerID: cmp.Or(r.SchedulerID, start.schedulerID),
+		Log: r.Log(), Out: r.Path("out"), Folder: start.folder, Submitted: r.Submitted, Started: start.at,
+	}
+	if e, ok := r.ended(); ok {
+		s.Ended = e.at
+		s.Outcome, s.Final = r.judge(e)
+	}
+	if text, _ := r.read("outcome.json"); !s.Final && text != "" {
+		var saved Outcome
+		// A record that arrives late beats a verdict of unknown.
+		if json.Unmarshal([]byte(text), &saved) == nil && (saved.State != scheduler.Unknown || s.State == "") {
+			s.Outcome, s.Final = saved, true
+		}
+	}
+	return s
+}
+
+// Queued returns the status of a run that has just been submitted.
+func (r *Run) Queued() Status {
+	s := r.recorded()
+	s.State = cmp.Or(s.State, scheduler.Queued)
+	return s
+}
+
+// judge reads an exit record. Of a signal from outside, only the scheduler knows the cause.
+func (r *Run) judge(e end) (o Outcome, final bool) {
+	o = Outcome{State: scheduler.Failed, ExitCode: &e.code, Reason: exitReason(e.code)}
+	own, _ := r.read("error")
+	switch {
+	case e.stop == "" && e.code == 0:
+		o.State, o.Reason = scheduler.Succeeded, ""
+	case e.stop == "the time limit":
+		o.State, o.Reason = scheduler.Timeout, "it reached its time limit; raise resources.time"
+	case r.intended() && (e.stop != "" || e.code > 128):
+		o.State, o.Reason = scheduler.Cancelled, "you cancelled it"
+	case e.stop == "qdel":
+		o.State, o.Reason = scheduler.Cancelled, "it was deleted through Grid Engine"
+	case e.stop != "":
+		o.Reason = "it was stopped by " + e.stop
+		return o, false
+	case own != "":
+		o.Reason = own
+	case e.code == 128+int(syscall.SIGTERM), e.code == 128+int(syscall.SIGKILL):
+		return o, false
+	}
+	return o, true
+}
+
+func exitReason(code int) string {
+	if name := unix.SignalName(syscall.Signal(code - 128)); code > 128 && name != "" {
+		return fmt.Sprintf("the command ended with status %d, which stands for %s", code, name)
+	}
+	return fmt.Sprintf("the command ended with status %d", code)
+}
+
+// conclude saves a verdict that the scheduler will forget, and removes the run's secrets.
+func (r *Run) conclude(s Status) Status {
+	text, _ := json.Marshal(s.Outcome)
+	_ = files.Replace(r.Path("outcome.json"), append(text, '\n'), 0o600) // on a full disk it is worked out again
+	_ = os.Remove(r.Path("secrets"))
+	s.Final = true
+	return s
+}

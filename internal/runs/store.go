@@ -1,0 +1,117 @@
+// Package runs keeps the record of each run, and works out what became of it.
+package runs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+)
+
+// Run is one submission. It is saved before the scheduler hears of it.
+type Run struct {
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	Scheduler   string    `json:"scheduler"`
+	SchedulerID string    `json:"scheduler_id"`
+	Project     string    `json:"project"`
+	Toolchain   string    `json:"toolchain"`
+	Submitted   time.Time `json:"submitted"`
+	Submitter   string    `json:"submitter"` // the gsub that submitted it, as HOST:PID
+	Dir         string    `json:"-"`
+}
+
+// Path returns a file of the run's record.
+func (r *Run) Path(name string) string { return filepath.Join(r.Dir, name) }
+
+// Log returns the run's log.
+func (r *Run) Log() string { return r.Path("log") }
+
+// Save writes the record.
+func (r *Run) Save() error {
+	text, _ := json.MarshalIndent(r, "", "  ")
+	return files.Replace(r.Path("run.json"), append(text, '\n'), 0o600)
+}
+
+// Store is the folder of run records.
+type Store string
+
+// Create gives a run its id and its folder, and saves it. Ids sort by time.
+func (s Store) Create(r *Run) error {
+	if err := os.MkdirAll(string(s), 0o700); err != nil {
+		return err
+	}
+	for n := r.Submitted.UnixMilli(); ; n++ {
+		r.ID = "r" + strconv.FormatInt(n, 36)
+		r.Dir = filepath.Join(string(s), r.ID)
+		if err := os.Mkdir(r.Dir, 0o700); err == nil {
+			return r.Save()
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+}
+
+func (s Store) load(id string) (*Run, bool) {
+	r := &Run{Dir: filepath.Join(string(s), id)}
+	text, err := os.ReadFile(r.Path("run.json"))
+	return r, err == nil && json.Unmarshal(text, r) == nil && r.ID == id
+}
+
+func (s Store) folders() []string {
+	var names []string
+	if dir, err := os.Open(string(s)); err == nil { // no folder, no runs
+		defer dir.Close()
+		names, _ = dir.Readdirnames(0)
+	}
+	slices.Sort(names)
+	slices.Reverse(names)
+	return names
+}
+
+// All yields the runs, newest first.
+func (s Store) All(yield func(*Run) bool) {
+	for _, id := range s.folders() {
+		if r, ok := s.load(id); ok && !yield(r) {
+			return
+		}
+	}
+}
+
+// Match yields the runs that a word stands for, newest first: the one with that id, else those
+// with that scheduler's id or job name. An empty word stands for all.
+func (s Store) Match(word string) func(yield func(*Run) bool) {
+	return func(yield func(*Run) bool) {
+		if r, ok := s.load(word); ok {
+			yield(r)
+			return
+		}
+		for r := range s.All {
+			number, _, _ := strings.Cut(cmp.Or(r.SchedulerID, r.started().schedulerID), ";")
+			if slices.Contains([]string{"", r.SchedulerID, number, r.Name, r.Name + ".toml"}, word) && !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// Latest returns the newest run that a word stands for.
+func (s Store) Latest(word string) (*Run, error) {
+	for r := range s.Match(word) {
+		return r, nil
+	}
+	if word == "" {
+		return nil, input.Bad("", fmt.Sprintf("there are no runs in %s yet", s))
+	}
+	return nil, input.Bad("", fmt.Sprintf("no run in %s has the id or name %q; `gsub status` lists them", s, word))
+}

@@ -1,0 +1,119 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+)
+
+// Layers says where site files are.
+type Layers struct {
+	System string // the administrators' folder
+	User   string // the user's folder
+	Chosen string // --site: a file, or the name of one under sites/ in either folder
+}
+
+// UserFile returns the file that `gsub site set` edits.
+func (l Layers) UserFile() string { return filepath.Join(l.User, "site.toml") }
+
+// ProbedFile returns the file in which `gsub site probe` saves what it finds on a cluster.
+func (l Layers) ProbedFile(cluster string) string {
+	return filepath.Join(l.User, "probed", strings.ReplaceAll(cluster, "/", "_")+".toml")
+}
+
+// IsFile reports whether a --site value is a path rather than a name.
+func IsFile(chosen string) bool {
+	return strings.Contains(chosen, "/") || strings.HasSuffix(strings.ToLower(chosen), ".toml")
+}
+
+// ChosenFile returns the file that --site stands for, or "" for a name that has none.
+func (l Layers) ChosenFile() string {
+	if l.Chosen == "" || IsFile(l.Chosen) {
+		return l.Chosen
+	}
+	for _, dir := range []string{l.User, l.System} {
+		if path := filepath.Join(dir, "sites", l.Chosen+".toml"); files.Exists(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// Load reads the layers, later over earlier. Cluster names the probe's findings, the lowest; it may be empty.
+func (l Layers) Load(cluster string) (*Site, error) {
+	s := &Site{CopyLimit: 5 << 10, Queues: map[string]Queue{}}
+	paths := []string{filepath.Join(l.System, "site.toml"), l.UserFile()}
+	if cluster != "" {
+		paths = append([]string{l.ProbedFile(cluster)}, paths...)
+	}
+	for _, path := range paths {
+		if err := s.applyFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if l.Chosen != "" {
+		s.Name = strings.TrimSuffix(filepath.Base(l.Chosen), ".toml")
+	}
+	if path := l.ChosenFile(); path != "" {
+		return s, s.applyFile(path)
+	}
+	return s, nil
+}
+
+func (s *Site) applyFile(path string) error {
+	text, err := input.ReadText(path)
+	if err != nil {
+		return err
+	}
+	return s.applyText(path, text)
+}
+
+func (s *Site) applyText(name, text string) error {
+	doc, err := input.Parse(name, text)
+	if err != nil {
+		return err
+	}
+	return s.apply(doc)
+}
+
+// Set writes keys and their TOML values to a site file, and keeps the rest of it as it is.
+// A file that does not exist starts with the comment.
+func Set(path, comment string, settings ...[2]string) error {
+	text, err := input.ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		text = comment
+	} else if err != nil {
+		return err
+	}
+	for _, setting := range settings {
+		key, value := setting[0], setting[1]
+		one, err := input.Assignment("site set", key, "")
+		if err == nil {
+			one, err = input.Parse("", key+" = "+value)
+		}
+		if err == nil {
+			err = (&Site{Queues: map[string]Queue{}}).apply(one)
+		}
+		if err != nil {
+			return input.Bad("", strings.ReplaceAll("\n"+err.Error(), "\n:1: ", "\n")[1:])
+		}
+		doc, err := input.Parse(path, text)
+		if err != nil {
+			return err
+		}
+		text = doc.With(key, value)
+		if _, err := input.Parse(path, text); err != nil {
+			return input.Bad(path, fmt.Sprintf("cannot add %s to the file as it is laid out; edit it by hand", key))
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return files.Replace(path, []byte(text), 0o600)
+}

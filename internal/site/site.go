@@ -1,0 +1,171 @@
+// Package site holds what differs between clusters: what gsub detects, and what site files state.
+package site
+
+import (
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/vars"
+	"gsub/scheduler"
+	"gsub/scheduler/gridengine"
+	"gsub/scheduler/slurm"
+)
+
+// Site is the settings of all layers. Paths may hold ${NAME}.
+type Site struct {
+	Name        string
+	Scheduler   string
+	Work        string
+	Tmp         string
+	Hidden      []string // folders that compute nodes do not see
+	Shared      []string // folders that they do
+	Mirror      string
+	PipIndex    string
+	Micromamba  string
+	ModulesInit string
+	CopyLimit   int64 // MiB
+	Slurm       slurm.Config
+	GridEngine  gridengine.Config
+	Queues      map[string]Queue // "*" holds for any queue
+	Warnings    input.Problems
+}
+
+// Queue is the hardware of a queue's nodes.
+type Queue struct {
+	GPU     []string // models
+	Compute []string // their compute capabilities
+	Driver  string
+	Glibc   string
+	Arch    string
+}
+
+// ParseScheduler reads a scheduler's name as people write it.
+func ParseScheduler(text string) (string, error) {
+	if slices.Contains([]string{"sge", "uge", "grid engine", "grid-engine", "grid_engine"}, strings.ToLower(text)) {
+		return scheduler.GridEngine, nil
+	}
+	return input.Choice(scheduler.Slurm, scheduler.GridEngine, scheduler.Local)(text)
+}
+
+// apply reads one site file over what is there.
+func (s *Site) apply(doc *input.Document) error {
+	t := doc.Root
+	t.Word("name", &s.Name)
+	input.Value(t, "scheduler", &s.Scheduler, ParseScheduler)
+	input.Value(t, "work", &s.Work, absolute)
+	input.Value(t, "tmp", &s.Tmp, absolute)
+	readFolders(t, "hidden", &s.Hidden, &s.Shared)
+	readFolders(t, "shared", &s.Shared, &s.Hidden)
+	input.Value(t, "mirror", &s.Mirror, location)
+	input.Value(t, "pip_index", &s.PipIndex, location)
+	input.Value(t, "micromamba", &s.Micromamba, absolute)
+	input.Value(t, "modules_init", &s.ModulesInit, absolute)
+	input.Value(t, "copy_limit", &s.CopyLimit, input.MiB)
+	for _, key := range []string{"work", "tmp", "mirror", "micromamba", "modules_init"} {
+		var text string
+		if t.IsString(key) && t.Text(key, &text) && vars.Doubt(text) != "" {
+			t.Warn(key, vars.Doubt(text))
+		}
+	}
+
+	input.Value(t.Table("slurm"), "memory_per", &s.Slurm.MemoryPer, input.Choice("node", "cpu", "gpu", "none"))
+	ge, c := t.Table("gridengine"), &s.GridEngine
+	input.Value(ge, "gpu", &c.GPU, word)
+	input.Value(ge, "gpu_per", &c.GPUPer, input.Choice("slot", "job"))
+	input.Value(ge, "gpu_type", &c.GPUType, word)
+	input.Value(ge, "gpu_variable", &c.GPUVariable, word)
+	input.Value(ge, "memory", &c.Memory, word)
+	input.Value(ge, "memory_per", &c.MemoryPer, input.Choice("slot", "job"))
+	input.Value(ge, "pe", &c.PE, word)
+	input.Value(ge, "account", &c.Account, input.Choice("-A", "-P"))
+
+	queues := t.Table("queues")
+	for _, name := range queues.Names() {
+		q := s.Queues[name]
+		q.read(queues.Table(name))
+		s.Queues[name] = q
+	}
+	s.Warnings = append(s.Warnings, doc.Warnings...)
+	return doc.Finish()
+}
+
+// readFolders adds to one list of folders, and takes them off the opposite one.
+func readFolders(t *input.Table, key string, to, opposite *[]string) {
+	var folders []string
+	t.List(key, &folders)
+	for _, typed := range folders {
+		folder, err := absolute(typed)
+		if err != nil || folder == "" {
+			t.Problem(key, key+" lists "+input.Quote(typed)+", which is not an absolute path")
+		}
+		*to = append(*to, folder)
+		*opposite = slices.DeleteFunc(*opposite, func(other string) bool { return files.Within(other, folder) })
+	}
+}
+
+func (q *Queue) read(t *input.Table) {
+	if t.List("gpu", &q.GPU) {
+		q.Compute = nil // an earlier layer's belong to its own models
+	}
+	if t.List("compute", &q.Compute) && slices.ContainsFunc(q.Compute, func(c string) bool { return !dotted.MatchString(c) }) {
+		t.Problem("compute", `compute takes compute capabilities, like "8.0"`)
+	}
+	input.Value(t, "driver", &q.Driver, number)
+	input.Value(t, "glibc", &q.Glibc, number)
+	input.Value(t, "arch", &q.Arch, ParseArch)
+	for _, key := range t.Keys() {
+		if t.IsTable(key) && !slices.Contains([]string{"gpu", "compute", "driver", "glibc", "arch"}, key) {
+			t.Has(key)
+			t.Problem(key, "["+t.Name(key)+`] is a table inside a queue; a name with a dot needs quotes, like [queues."gpu.q"]`)
+		}
+	}
+}
+
+// ParseArch reads an architecture as uname, Go or Grid Engine call it.
+func ParseArch(text string) (string, error) {
+	return input.Choice("x86_64", "aarch64", "ppc64le")(strings.NewReplacer("amd64", "x86_64", "x86-64", "x86_64", "arm64", "aarch64").Replace(strings.ToLower(text)))
+}
+
+var (
+	dotted    = regexp.MustCompile(`^\d+(\.\d+)*$`)
+	plainWord = regexp.MustCompile(`^[\w.*-]*$`)
+)
+
+func number(text string) (string, error) {
+	if !dotted.MatchString(text) {
+		return "", errors.New("is not a version; write digits and dots")
+	}
+	return text, nil
+}
+
+func word(text string) (string, error) {
+	if !plainWord.MatchString(text) {
+		return "", errors.New("is not a name; use letters, digits and ._-")
+	}
+	if strings.EqualFold(text, "none") {
+		return "none", nil
+	}
+	return text, nil
+}
+
+func absolute(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	if text = vars.Path(text); !strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "${") {
+		return "", errors.New("is not an absolute path; start it with / or ${NAME}")
+	}
+	return filepath.Clean(text), nil
+}
+
+func location(text string) (string, error) {
+	if strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
+		return strings.TrimRight(text, "/"), nil
+	}
+	return absolute(strings.TrimPrefix(text, "file://"))
+}

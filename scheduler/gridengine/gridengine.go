@@ -1,0 +1,77 @@
+// Package gridengine runs jobs on Grid Engine and its descendants.
+package gridengine
+
+import (
+	"context"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	"gsub/internal/proc"
+	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
+)
+
+// Config is what a site may state. Empty fields are worked out from Facts.
+// GPU, GPUType, Memory and PE may be "none", to ask for no such thing.
+type Config struct {
+	GPU         string // the complex that counts GPUs
+	GPUPer      string // slot or job
+	GPUType     string // the complex that holds the GPU's model
+	GPUVariable string // the variable in which a job is told its GPUs
+	Memory      string // the complex that counts memory
+	MemoryPer   string // slot or job
+	PE          string // the parallel environment that keeps a job on one node
+	Account     string // the option that carries the account: -A or -P
+}
+
+// Scheduler is a Grid Engine cluster.
+type Scheduler struct {
+	run    func(*exec.Cmd) error
+	config Config
+	facts  Facts
+}
+
+// New returns a scheduler that starts Grid Engine's commands through run. Facts may be empty.
+func New(run func(*exec.Cmd) error, config Config, facts Facts) *Scheduler {
+	return &Scheduler{run: run, config: config, facts: facts}
+}
+
+var jobID = regexp.MustCompile(`^(\d+)(?:\.\d+-\d+:\d+)?$`)
+
+// Submit implements scheduler.Scheduler.
+func (s *Scheduler) Submit(ctx context.Context, sub scheduler.Submission) (scheduler.Receipt, error) {
+	// -o is a list with commas between, so the log is named from -wd, which is not.
+	args := []string{"-terse", "-wd", sub.Dir, "-o", strings.TrimPrefix(sub.Log, sub.Dir+"/"), "-j", "y", sub.Script}
+	cmd := exec.CommandContext(ctx, "qsub", append(args, sub.Args...)...)
+	cmd.Env = proc.Without(sub.Env, func(name string) bool { return name == "CUDA_VISIBLE_DEVICES" }) // a site's defaults may hold -V
+	stdout, stderr, err := proc.Output(s.run, cmd)
+	return directive.Receipt(jobID, stdout, stderr, err)
+}
+
+// Cancel implements scheduler.Scheduler.
+func (s *Scheduler) Cancel(ctx context.Context, id string) error {
+	out, err := query(ctx, s.run, "qdel", id)
+	if strings.Contains(out, "does not exist") || strings.Contains(out, "already in deletion") {
+		return nil
+	}
+	return err
+}
+
+func query(ctx context.Context, run proc.Runner, program string, args ...string) (string, error) {
+	stdout, stderr, err := proc.Output(run, exec.CommandContext(ctx, program, args...))
+	if err != nil {
+		return stdout + stderr, err
+	}
+	return stdout, nil
+}
+
+// fields reads lines of "key value", as qconf, qacct and qstat -j print them. Later ones win.
+func fields(text string) map[string]string {
+	values := map[string]string{}
+	for _, line := range proc.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+		key, value, _ := strings.Cut(line, " ")
+		values[strings.TrimSuffix(key, ":")] = strings.TrimSpace(value)
+	}
+	return values
+}

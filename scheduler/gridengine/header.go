@@ -1,0 +1,215 @@
+package gridengine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
+)
+
+const prefix = "#$"
+
+// cudaAddressSpace is the MiB of address space under which PyTorch cannot start CUDA.
+const cudaAddressSpace = 32 << 10
+
+func option(flag string, values ...string) directive.Option {
+	return directive.Option{Name: flag, Value: strings.Join(values, " "), Words: append([]string{"-" + flag}, values...)}
+}
+
+func resource(text string) directive.Option {
+	name, value, _ := strings.Cut(text, "=")
+	return directive.Option{Name: name, Value: value, Words: []string{"-l", text}}
+}
+
+// request collects the options for one scheduler.Request.
+type request struct {
+	scheduler.Request
+	*Scheduler
+	header  scheduler.Header
+	raw     []directive.Option
+	options []directive.Option
+	slots   int
+}
+
+// Header implements scheduler.Scheduler.
+func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
+	raw, err := parseOptions(r.Options)
+	if err = errors.Join(err, directive.CheckNames(r)); err != nil {
+		return scheduler.Header{}, err
+	}
+	b := request{Request: r, Scheduler: s, raw: raw, slots: max(r.CPUs, 1)}
+	b.Omit = nil
+	for _, name := range r.Omit {
+		b.Omit = append(b.Omit, strings.TrimLeft(strings.TrimPrefix(name, "-l "), "-"))
+	}
+	queue, _ := directive.Find(raw, "q")
+	b.header = scheduler.Header{Scheduler: scheduler.GridEngine, Queue: cmp.Or(queue.Value, r.Queue), RawTime: b.overridden("h_rt")}
+
+	// Queues default to csh, and one start mode ignores the shebang.
+	b.add(option("N", directive.JobName(r.Name)), option("S", "/bin/bash"))
+	if r.Queue != "" {
+		b.add(option("q", r.Queue))
+	}
+	if r.Account != "" {
+		flag := "-A"
+		if s.facts.Projects {
+			flag = "-P"
+		}
+		b.add(option(cmp.Or(s.config.Account, flag)[1:], r.Account))
+	}
+	if err := errors.Join(b.addSlots(), b.addGPUs(), b.addGPUType(), b.addMemory()); err != nil {
+		return scheduler.Header{}, err
+	}
+	if r.Time > 0 && !b.header.RawTime {
+		b.add(resource("h_rt=" + directive.Clock(r.Time)))
+		b.header.Limit = r.Time
+	}
+	// With -notify, qdel sends USR2 before KILL, so the script can record the end and clean up.
+	b.add(option("cwd"), option("j", "y"), option("r", "n"), option("notify"), adding("v", "GSUB_WORK"))
+	if r.Label != "" {
+		b.add(adding("ac", "gsub="+r.Label))
+	}
+	b.header.Lines = directive.Lines(prefix, directive.Merge(b.options, raw, b.Omit))
+	return b.header, nil
+}
+
+// adding is an option whose repeats add up, so a raw one does not replace it.
+func adding(flag, value string) directive.Option {
+	o := option(flag, value)
+	o.Name, _, _ = strings.Cut(value, "=")
+	return o
+}
+
+func (b *request) add(options ...directive.Option) { b.options = append(b.options, options...) }
+
+func (b *request) overridden(name string) bool {
+	_, replaced := directive.Find(b.raw, name)
+	return replaced || slices.Contains(b.Omit, name)
+}
+
+func (b *request) addSlots() error {
+	if b.overridden("pe") {
+		pe, _ := directive.Find(b.raw, "pe")
+		b.slots = 1
+		_, _ = fmt.Sscanf(pe.Value, "%s %d", new(string), &b.slots) // of a range, the low end
+		b.slots = max(b.slots, 1)
+		return nil
+	}
+	if b.slots == 1 {
+		return nil
+	}
+	pe, err := choose(b.config.PE, b.facts.peCandidates(b.header.Queue), "cpus", "pe", "which parallel environment gives several cores on one node")
+	if pe != "" {
+		b.add(option("pe", pe, strconv.Itoa(b.slots)))
+	} else {
+		b.slots = 1
+	}
+	return err
+}
+
+// pick is choose, except that a raw option for any of the candidates settles the matter.
+func (b *request) pick(stated string, candidates []string, field, setting, what string) (string, error) {
+	if i := slices.IndexFunc(candidates, b.overridden); stated == "" && i >= 0 {
+		return candidates[i], nil
+	}
+	return choose(stated, candidates, field, setting, what)
+}
+
+func (b *request) addGPUs() error {
+	if b.GPUs == 0 {
+		return nil
+	}
+	name, err := b.pick(b.config.GPU, b.facts.gpuCandidates(), "gpus", "gpu", "which complex counts GPUs")
+	b.header.GPUVariable = cmp.Or(b.config.GPUVariable, "SGE_HGR_"+cmp.Or(name, "gpu"))
+	if name == "" || b.overridden(name) {
+		return err
+	}
+	amount := strconv.Itoa(b.GPUs)
+	if b.slots > 1 {
+		perSlot, err := b.facts.perSlot(b.config.GPUPer, name, "gpus", "gpu_per")
+		if err != nil {
+			return err
+		}
+		if perSlot && b.GPUs%b.slots != 0 && b.facts.complex(name).Type == "RSMAP" {
+			return directive.Refuse("gpus", fmt.Sprintf("this cluster gives whole GPUs per slot, and %d cannot be shared among %d cpus; set cpus = %d", b.GPUs, b.slots, b.GPUs))
+		}
+		if perSlot {
+			// Rounded down: a sum over the node's count would wait for ever.
+			amount = strconv.FormatFloat(float64(b.GPUs*1e6/b.slots)/1e6, 'f', -1, 64)
+		}
+	}
+	b.add(resource(name + "=" + amount))
+	return nil
+}
+
+func (b *request) addGPUType() error {
+	if b.GPUType == "" {
+		return nil
+	}
+	candidates := b.facts.gpuTypeCandidates()
+	if b.config.GPUType == "" && len(candidates) == 0 && b.header.Queue != "" {
+		b.header.Warnings = append(b.header.Warnings, fmt.Sprintf("found no complex that selects a GPU model, so queue %s decides whether the job gets a %s; "+
+			"name one with `gsub site set gridengine.gpu_type NAME`, or none", b.header.Queue, b.GPUType))
+		return nil
+	}
+	name, err := b.pick(b.config.GPUType, candidates, "gpu_type", "gpu_type", "which complex selects the GPU model")
+	if name != "" {
+		b.add(resource(name + "=" + directive.Spelling(b.GPUType, b.facts.Queues)))
+	}
+	return err
+}
+
+func (b *request) addMemory() error {
+	if b.Memory == 0 {
+		return nil
+	}
+	name, err := b.pick(b.config.Memory, b.facts.memoryCandidates(), "memory", "memory", "which complex counts memory")
+	if name == "" || b.overridden(name) {
+		return err
+	}
+	amount := b.Memory
+	if b.slots > 1 {
+		perSlot, err := b.facts.perSlot(b.config.MemoryPer, name, "memory", "memory_per")
+		if err != nil {
+			return err
+		}
+		if perSlot {
+			amount = directive.Share(amount, b.slots)
+		}
+	}
+	if strings.HasSuffix(name, "_vmem") && b.GPUs > 0 && b.Memory < cudaAddressSpace {
+		b.header.Warnings = append(b.header.Warnings, fmt.Sprintf("this cluster counts memory with %s, which caps address space, and CUDA can fail under 32G; "+
+			"raise memory, or add omit = [%q] under [options]", name, name))
+	}
+	b.add(resource(name + "=" + directive.Size(amount)))
+	return nil
+}
+
+func parseOptions(raw []string) ([]directive.Option, error) {
+	groups, err := directive.Split(raw, prefix)
+	if err != nil {
+		return nil, err
+	}
+	var options []directive.Option
+	for _, words := range groups {
+		flag, text := words[0][1:], strings.Join(words, " ")
+		switch {
+		case slices.Contains([]string{"o", "e", "wd", "t", "sync", "b", "S", "C", "verify"}, flag):
+			return nil, directive.Owned(words[0])
+		case strings.ContainsAny(text, `#"`):
+			return nil, directive.Refuse("options", fmt.Sprintf(`option %q has a # or ", which a Grid Engine directive cannot carry`, text))
+		case flag == "l":
+			for item := range strings.SplitSeq(strings.Join(words[1:], ""), ",") {
+				options = append(options, resource(item))
+			}
+		default:
+			options = append(options, option(flag, words[1:]...))
+		}
+	}
+	return options, nil
+}

@@ -1,0 +1,177 @@
+// Package directive holds what the batch schedulers share: options, their quoting, and job ids.
+package directive
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"gsub/internal/proc"
+	"gsub/scheduler"
+)
+
+// Option is one directive.
+type Option struct {
+	Name  string // options of one name replace each other
+	Value string
+	Words []string
+}
+
+// Refuse returns a *scheduler.RequestError.
+func Refuse(field, message string) error {
+	return &scheduler.RequestError{Field: field, Message: message}
+}
+
+var (
+	word     = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*')+`)
+	quoted   = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+	flag     = regexp.MustCompile(`^--?[A-Za-z@]`)
+	bareWord = regexp.MustCompile(`^[^\s"'#]+$`)
+)
+
+// Split turns raw options into groups of words, each starting with a flag.
+func Split(raw []string, prefix string) ([][]string, error) {
+	var groups [][]string
+	for _, text := range raw {
+		if strings.ContainsFunc(text, func(r rune) bool { return r == '\\' || !unicode.IsPrint(r) }) {
+			return nil, Refuse("options", fmt.Sprintf("option %q has a backslash or a control character, which a directive cannot carry", text))
+		}
+		if strings.TrimSpace(word.ReplaceAllString(text, "")) != "" {
+			return nil, Refuse("options", fmt.Sprintf("option %q has a quote that is never closed", text))
+		}
+		for _, w := range word.FindAllString(strings.TrimPrefix(strings.TrimSpace(text), prefix), -1) {
+			plain := quoted.ReplaceAllStringFunc(w, func(q string) string { return q[1 : len(q)-1] })
+			switch {
+			case flag.MatchString(w):
+				groups = append(groups, []string{plain})
+			case len(groups) == 0:
+				return nil, Refuse("options", fmt.Sprintf("option %q does not start with a dash; write it as on the scheduler's command line", text))
+			default:
+				groups[len(groups)-1] = append(groups[len(groups)-1], plain)
+			}
+		}
+	}
+	return groups, nil
+}
+
+// Merge lets raw options replace the generated ones of their name, and leaves out those in omit.
+func Merge(generated, raw []Option, omit []string) []Option {
+	kept := slices.DeleteFunc(slices.Clone(generated), func(o Option) bool {
+		_, replaced := Find(raw, o.Name)
+		return replaced || slices.Contains(omit, o.Name)
+	})
+	return append(kept, raw...)
+}
+
+// Find returns the last option of a name.
+func Find(options []Option, name string) (Option, bool) {
+	for _, o := range slices.Backward(options) {
+		if o.Name == name {
+			return o, true
+		}
+	}
+	return Option{}, false
+}
+
+// Lines writes options as directives.
+func Lines(prefix string, options []Option) []string {
+	lines := make([]string, len(options))
+	for i, o := range options {
+		lines[i] = prefix
+		for _, w := range o.Words {
+			if !bareWord.MatchString(w) {
+				w = `"` + strings.ReplaceAll(w, `"`, `"'"'"`) + `"`
+			}
+			lines[i] += " " + w
+		}
+	}
+	return lines
+}
+
+var plainName = regexp.MustCompile(`^[\w.,:@*+/=|-]*$`)
+
+// CheckNames refuses a queue, account or GPU type that is more than a plain word.
+func CheckNames(r scheduler.Request) error {
+	var errs []error
+	for _, field := range [][2]string{{"queue", r.Queue}, {"account", r.Account}, {"gpu_type", r.GPUType}} {
+		if !plainName.MatchString(field[1]) {
+			errs = append(errs, Refuse(field[0], fmt.Sprintf("%s = %q has a character that schedulers do not take; use letters, digits and ._-", field[0], field[1])))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+
+// JobName maps a name to one that every scheduler takes.
+func JobName(name string) string {
+	safe := cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(name, "_"), "_"), "job")
+	// Grid Engine keeps these words for itself.
+	if !unicode.IsLetter(rune(safe[0])) || slices.Contains([]string{"none", "all", "template"}, strings.ToLower(safe)) {
+		safe = "j" + safe
+	}
+	return safe[:min(len(safe), 64)]
+}
+
+// Clock writes a duration in three fields, the one form that all schedulers read alike.
+func Clock(d time.Duration) string {
+	s := int64((d + time.Second - 1) / time.Second)
+	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
+}
+
+// Share divides a total, rounding up.
+func Share(total int64, among int) int64 {
+	n := int64(max(among, 1))
+	return (total + n - 1) / n
+}
+
+// Spelling returns the GPU type as the site spells it. Schedulers match types exactly.
+func Spelling(gpuType string, queues []scheduler.Queue) string {
+	for _, q := range queues {
+		for _, known := range q.GPUTypes {
+			if strings.EqualFold(known, gpuType) {
+				return known
+			}
+		}
+	}
+	return gpuType
+}
+
+var lostReply = regexp.MustCompile(`(?i)timed? ?out|zero bytes|failed receiving|connection reset|signal:`)
+
+// Receipt reads the answer to a submission. The job's id is the first group of the last line
+// that matches id, since site verifiers print before it.
+func Receipt(id *regexp.Regexp, stdout, stderr string, err error) (scheduler.Receipt, error) {
+	if err != nil && lostReply.MatchString(err.Error()) {
+		err = fmt.Errorf("%w: %w", scheduler.ErrUncertain, err)
+	}
+	if err != nil {
+		return scheduler.Receipt{}, err
+	}
+	lines := proc.Lines(stdout)
+	for i, line := range slices.Backward(lines) {
+		if m := id.FindStringSubmatch(line); m != nil {
+			return scheduler.Receipt{ID: m[1], Notes: append(slices.Delete(lines, i, i+1), proc.Lines(stderr)...)}, nil
+		}
+	}
+	return scheduler.Receipt{}, fmt.Errorf("%w: no job id in %q", scheduler.ErrUncertain, strings.TrimSpace(stdout+stderr))
+}
+
+// Size writes an amount of MiB in the larger unit that keeps it whole.
+func Size(mib int64) string {
+	if mib%1024 == 0 {
+		return fmt.Sprintf("%dG", mib/1024)
+	}
+	return fmt.Sprintf("%dM", mib)
+}
+
+// Owned refuses a raw option that would take the log or the run out of gsub's sight.
+func Owned(flag string) error {
+	return Refuse("options", fmt.Sprintf("option %s is not allowed: gsub submits one job and keeps its folder and log under the work directory, "+
+		"which nodes can always see; remove it, and read the log with `gsub logs`", flag))
+}

@@ -1,0 +1,173 @@
+// Package local runs a job on this machine, as a child of the calling program.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"gsub/scheduler"
+)
+
+// Scheduler starts jobs at once. A job's id is PID.START@HOST, so that a reused pid is not taken for it.
+type Scheduler struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	running        sync.WaitGroup
+	mu             sync.Mutex
+	own            map[string]scheduler.Job
+}
+
+// New returns a scheduler whose jobs read stdin and write to stdout and stderr as well as to their log.
+func New(stdin io.Reader, stdout, stderr io.Writer) *Scheduler {
+	return &Scheduler{stdin: stdin, stdout: stdout, stderr: stderr, own: map[string]scheduler.Job{}}
+}
+
+// Header implements scheduler.Scheduler. There is nothing to ask for.
+func (*Scheduler) Header(scheduler.Request) (scheduler.Header, error) {
+	return scheduler.Header{Scheduler: scheduler.Local}, nil
+}
+
+// Submit implements scheduler.Scheduler. The job gets Submission.Env, and TERM if the caller dies.
+func (s *Scheduler) Submit(_ context.Context, sub scheduler.Submission) (scheduler.Receipt, error) {
+	log, err := os.OpenFile(sub.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return scheduler.Receipt{}, err
+	}
+	cmd := exec.Command("bash", append([]string{sub.Script}, sub.Args...)...)
+	cmd.Dir, cmd.Env, cmd.Stdin = sub.Dir, sub.Env, s.stdin
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(log, s.stdout), io.MultiWriter(log, s.stderr)
+	// In a session of its own the job can read the terminal, and hears Ctrl-C once, through Signal.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+	cmd.WaitDelay = time.Second // what the job left in the background may hold its output open
+	var receipt scheduler.Receipt
+	started := make(chan error)
+	s.running.Go(func() {
+		defer log.Close()
+		runtime.LockOSThread() // Pdeathsig follows the thread that started the child
+		if err := cmd.Start(); err != nil {
+			started <- err
+			return
+		}
+		host, _ := os.Hostname()
+		start, _ := startTime(cmd.Process.Pid)
+		job := scheduler.Job{ID: fmt.Sprintf("%d.%s@%s", cmd.Process.Pid, start, host), State: scheduler.Running, Dir: sub.Dir}
+		receipt.ID = job.ID
+		s.remember(job)
+		started <- nil
+		_ = cmd.Wait() // the status is read below
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		s.remember(ended(job, cmd.ProcessState.Sys().(syscall.WaitStatus)))
+	})
+	err = <-started
+	return receipt, err
+}
+
+func ended(job scheduler.Job, status syscall.WaitStatus) scheduler.Job {
+	job.State, job.ExitCode = scheduler.Failed, status.ExitStatus()
+	if status.Signaled() {
+		job.ExitCode = 128 + int(status.Signal())
+	} else if job.ExitCode == 0 {
+		job.State = scheduler.Succeeded
+	}
+	return job
+}
+
+func (s *Scheduler) remember(job scheduler.Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.own[job.ID] = job
+}
+
+// Wait returns when the jobs that this value started have ended and their output is written.
+func (s *Scheduler) Wait() { s.running.Wait() }
+
+// Jobs implements scheduler.Scheduler.
+func (s *Scheduler) Jobs(ctx context.Context, ids []string) ([]scheduler.Job, error) {
+	var jobs []scheduler.Job
+	for _, id := range ids {
+		if job, err := s.Describe(ctx, id); err == nil {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, nil
+}
+
+// Describe implements scheduler.Scheduler.
+func (s *Scheduler) Describe(_ context.Context, id string) (scheduler.Job, error) {
+	s.mu.Lock()
+	job, ours := s.own[id]
+	s.mu.Unlock()
+	if ours {
+		return job, nil
+	}
+	switch _, err := process(id); {
+	case err == nil:
+		return scheduler.Job{ID: id, State: scheduler.Running}, nil
+	case errors.Is(err, scheduler.ErrNoJob):
+		return scheduler.Job{}, err
+	default:
+		return scheduler.Job{ID: id, State: scheduler.Unknown, Reason: err.Error()}, nil
+	}
+}
+
+// Cancel implements scheduler.Scheduler. A job that outlasts TERM by ten seconds is killed.
+func (s *Scheduler) Cancel(_ context.Context, id string) error {
+	if err := s.Signal(id, syscall.SIGTERM); err != nil {
+		return err
+	}
+	for range 200 {
+		if _, err := process(id); err != nil {
+			break
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return s.Signal(id, syscall.SIGKILL)
+}
+
+// Signal sends a signal to a job's script. KILL, which a script cannot pass on, goes to all of the job.
+func (*Scheduler) Signal(id string, signal syscall.Signal) error {
+	pid, err := process(id)
+	if errors.Is(err, scheduler.ErrNoJob) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if signal == syscall.SIGKILL {
+		pid = -pid
+	}
+	return syscall.Kill(pid, signal)
+}
+
+// process returns the pid of a job that is alive on this host.
+func process(id string) (int, error) {
+	here, _ := os.Hostname()
+	name, host, _ := strings.Cut(id, "@")
+	if host != "" && host != here {
+		return 0, fmt.Errorf("it was started on %s, and can only be seen from there", host)
+	}
+	number, start, _ := strings.Cut(name, ".")
+	pid, _ := strconv.Atoi(number)
+	if now, alive := startTime(pid); !alive || now != start {
+		return 0, scheduler.ErrNoJob
+	}
+	return pid, nil
+}
+
+func startTime(pid int) (start string, alive bool) {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	f := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(f) < 20 {
+		return "", false
+	}
+	return f[19], f[0] != "Z"
+}

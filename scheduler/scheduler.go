@@ -1,0 +1,123 @@
+// Package scheduler is what gsub needs from a batch system. The packages below it implement it.
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// The schedulers' names.
+const (
+	Slurm      = "slurm"
+	GridEngine = "gridengine"
+	Local      = "local"
+)
+
+// Scheduler is one batch system.
+type Scheduler interface {
+	// Header turns a request into directives. It does no I/O.
+	Header(Request) (Header, error)
+	// Submit queues a script. An error that wraps ErrUncertain means that the job may exist all the same.
+	Submit(context.Context, Submission) (Receipt, error)
+	// Jobs lists the user's jobs that the scheduler still holds, with those of ids among them.
+	// With a nil error, a job that is missing has certainly left the scheduler.
+	Jobs(ctx context.Context, ids []string) ([]Job, error)
+	// Describe gives all that is known of one job, from accounting if it has left, or ErrNoJob.
+	Describe(ctx context.Context, id string) (Job, error)
+	// Cancel removes a job. One that has already ended is no error.
+	Cancel(ctx context.Context, id string) error
+}
+
+var (
+	// ErrUncertain marks a submission that was neither confirmed nor refused.
+	ErrUncertain = errors.New("the scheduler gave no clear answer")
+	// ErrNoJob means that the scheduler has no trace of a job.
+	ErrNoJob = errors.New("the scheduler has no such job")
+)
+
+// Request is what a job asks of one node. Zero values ask for nothing.
+type Request struct {
+	Name    string
+	Queue   string
+	Account string
+	GPUs    int
+	GPUType string
+	CPUs    int
+	Memory  int64 // MiB, for the whole job
+	Time    time.Duration
+	Label   string   // letters and digits that come back in Job.Label
+	Options []string // raw; each replaces the generated option of its name
+	Omit    []string // generated options to leave out
+}
+
+// RequestError says why a request cannot be written for this cluster.
+type RequestError struct {
+	Field   string // queue, account, gpus, gpu_type, cpus, memory or options
+	Message string
+}
+
+func (e *RequestError) Error() string { return e.Message }
+
+// Header is a request in one scheduler's terms.
+type Header struct {
+	Scheduler   string        // the scheduler's name
+	Lines       []string      // the directives
+	Queue       string        // the queues asked for, raw options included, with commas between
+	Limit       time.Duration // when the scheduler kills the job; 0 unless it follows from Request.Time
+	RawTime     bool          // raw options replace or omit Request.Time
+	GPUVariable string        // where the site lists a job's GPUs, if it does not set CUDA_VISIBLE_DEVICES
+	Warnings    []string
+}
+
+// Submission is a script to run. All paths are absolute.
+type Submission struct {
+	Header Header
+	Script string
+	Args   []string
+	Dir    string // where the job starts
+	Log    string
+	Env    []string // the submitting shell's environment; it does not reach a queued job
+}
+
+// Receipt is the answer to a submission.
+type Receipt struct {
+	ID    string
+	Notes []string // whatever else the scheduler or the site printed
+}
+
+// State is a scheduler's view of a job.
+type State string
+
+// The states of a job. Stuck is queued in an error state that only a person can clear.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Stuck     State = "stuck"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Timeout   State = "timeout"
+	Cancelled State = "cancelled"
+	Unknown   State = "unknown"
+)
+
+// Ended reports whether a job in this state will not run any more.
+func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Timeout || s == Cancelled }
+
+// Job is one job. Jobs may leave all but ID and State empty; Describe fills what it can.
+type Job struct {
+	ID       string
+	State    State
+	Reason   string
+	ExitCode int // the script's, once the job has ended; 0 if it never ran
+	Dir      string
+	Label    string
+}
+
+// Queue is what a scheduler tells of one queue or partition.
+type Queue struct {
+	Name     string
+	Default  bool
+	HasGPUs  bool
+	GPUTypes []string // in the site's spelling
+}

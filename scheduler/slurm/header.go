@@ -1,0 +1,120 @@
+package slurm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
+)
+
+const prefix = "#SBATCH"
+
+// canonical maps short flags, and options that exclude each other, to one name.
+func canonical(name string) string {
+	return cmp.Or(map[string]string{
+		"J": "job-name", "p": "partition", "A": "account", "N": "nodes", "t": "time",
+		"c": "cpus-per-task", "cpus-per-gpu": "cpus-per-task",
+		"mem-per-cpu": "mem", "mem-per-gpu": "mem", "no-requeue": "requeue",
+		"G": "gres", "gpus": "gres", "gpus-per-node": "gres", "gpus-per-task": "gres", "gpus-per-socket": "gres",
+		"o": "output", "e": "error", "D": "chdir", "a": "array", "W": "wait",
+	}[name], name)
+}
+
+// Header implements scheduler.Scheduler.
+func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
+	generated := s.generate(r)
+	raw, err := parseOptions(r.Options, generated)
+	if err = errors.Join(err, directive.CheckNames(r)); err != nil {
+		return scheduler.Header{}, err
+	}
+	var omit []string
+	for _, name := range r.Omit {
+		omit = append(omit, canonical(strings.TrimLeft(name, "-")))
+	}
+	options := directive.Merge(generated, raw, omit)
+	queue, _ := directive.Find(options, "partition")
+	_, rawTime := directive.Find(raw, "time")
+	h := scheduler.Header{
+		Scheduler: scheduler.Slurm, Lines: directive.Lines(prefix, options), Queue: queue.Value,
+		RawTime: rawTime || slices.Contains(omit, "time"),
+	}
+	if !h.RawTime {
+		h.Limit = wholeMinutes(r.Time)
+	}
+	return h, nil
+}
+
+// Slurm counts in minutes, and 0 means no limit.
+func wholeMinutes(d time.Duration) time.Duration { return (d + time.Minute - 1).Truncate(time.Minute) }
+
+func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
+	var options []directive.Option
+	add := func(wanted bool, flag, value string) {
+		if wanted {
+			options = append(options, directive.Option{Name: canonical(flag), Value: value, Words: []string{strings.TrimSuffix("--"+flag+"="+value, "=")}})
+		}
+	}
+	add(true, "job-name", directive.JobName(r.Name))
+	add(r.Queue != "", "partition", r.Queue)
+	add(r.Account != "", "account", r.Account)
+	add(true, "nodes", "1")
+	add(r.CPUs > 0, "cpus-per-task", strconv.Itoa(r.CPUs))
+	gres := "gpu:"
+	if r.GPUType != "" {
+		gres += directive.Spelling(r.GPUType, s.facts.Queues) + ":"
+	}
+	add(r.GPUs > 0, "gres", gres+strconv.Itoa(r.GPUs))
+	switch per := s.config.MemoryPer; {
+	case r.Memory == 0 || per == "none":
+	case per == "cpu":
+		add(true, "mem-per-cpu", directive.Size(directive.Share(r.Memory, r.CPUs)))
+	case per == "gpu" && r.GPUs > 0:
+		add(true, "mem-per-gpu", directive.Size(directive.Share(r.Memory, r.GPUs)))
+	default:
+		add(true, "mem", directive.Size(r.Memory))
+	}
+	add(r.Time > 0, "time", directive.Clock(wholeMinutes(r.Time)))
+	add(true, "no-requeue", "")
+	// Naming one variable makes the job start from the node's own environment.
+	add(true, "export", "GSUB_WORK")
+	add(r.Label != "", "comment", labelPrefix+r.Label)
+	return options
+}
+
+func parseOption(words []string) directive.Option {
+	name, value, _ := strings.Cut(strings.TrimPrefix(words[0], "--"), "=")
+	if !strings.HasPrefix(words[0], "--") {
+		name, value = words[0][1:2], words[0][2:]
+	}
+	return directive.Option{Name: canonical(name), Value: cmp.Or(value, strings.Join(words[1:], " ")), Words: words}
+}
+
+func parseOptions(raw []string, generated []directive.Option) ([]directive.Option, error) {
+	groups, err := directive.Split(raw, prefix)
+	if err != nil {
+		return nil, err
+	}
+	var options []directive.Option
+	for _, words := range groups {
+		o := parseOption(words)
+		earlier, repeated := directive.Find(options, o.Name)
+		gpus, wantsGPUs := directive.Find(generated, "gres")
+		switch {
+		case slices.Contains([]string{"output", "error", "chdir", "array", "wait", "wrap", "test-only"}, o.Name):
+			return nil, directive.Owned(words[0])
+		case o.Name == "mem" && repeated:
+			return nil, directive.Refuse("options", fmt.Sprintf("Slurm takes one memory option, not both %s and %s; remove one", earlier.Words[0], words[0]))
+		case wantsGPUs && strings.HasPrefix(words[0], "--gres") && o.Name == "gres" && !strings.Contains(o.Value, "gpu"):
+			// Local disk and the like share this flag with GPUs, and only the last one counts.
+			o.Words = []string{"--gres=" + gpus.Value + "," + o.Value}
+		}
+		options = append(options, o)
+	}
+	return options, nil
+}

@@ -1,0 +1,11 @@
+# shellcheck shell=bash disable=SC2154,SC2317
+
+start() { #: steps
+  toolchain_ready || { locked "$root/toolchains/$toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: toolchain
+  run_setup #: setup
+  [[ $mode == run ]] || return 0 #: steps
+  check_gpus #: gpu
+  environment #: environment
+  job #: steps
+} #: steps
+start() { [[ $mode == prepare ]] || job; } #: !steps

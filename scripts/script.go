@@ -1,0 +1,206 @@
+// Package scripts owns all of gsub's bash. It renders a job's script, which stands alone, and the
+// small file that travels beside it for one run. Rendering is pure.
+package scripts
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"gsub/env"
+	"gsub/internal/files"
+	"gsub/scheduler"
+)
+
+const format = 1
+
+// Script is all that a script's bytes depend on.
+type Script struct {
+	Name    string
+	Site    string // how the site was chosen, for the header; empty if it was detected
+	Header  scheduler.Header
+	Command Command
+	Setup   Command
+	Modules []string
+	PassEnv []string
+	Env     []Variable
+	GPU     bool
+	Time    time.Duration
+
+	Toolchain   env.Toolchain
+	ToolchainID string // empty for no toolchain
+	PipOptions  []string
+
+	// Site settings, which may hold ${NAME}.
+	Work, Tmp, ModulesInit string
+}
+
+// Command is bash text, or a program and its arguments.
+type Command struct {
+	Text string
+	Args []string
+}
+
+func (c Command) line() string {
+	if len(c.Args) > 0 {
+		return "run_program " + quoteAll(c.Args)
+	} else if c.Text != "" {
+		return "run_bash " + quote(c.Text)
+	}
+	return ""
+}
+
+// Variable is a variable to export. In its value ${NAME} is replaced, and $${ is a literal ${.
+type Variable struct{ Name, Value string }
+
+// Render returns the script.
+func (s Script) Render() string {
+	t, environment := s.Toolchain, s.environment()
+	stopAfter, stopWithin := s.clock()
+	b := builder{features: map[string]bool{
+		s.Header.Scheduler: true,
+		"text":             s.Command.Text+s.Setup.Text != "",
+		"args":             len(s.Command.Args)+len(s.Setup.Args) > 0,
+		"setup":            s.Setup.line() != "",
+		"modules":          len(s.Modules) > 0,
+		"variables":        len(s.PassEnv) > 0,
+		"environment":      len(environment) > 0,
+		"gpu":              s.GPU,
+		"clock":            stopAfter > 0,
+		"site_work":        s.Work != "",
+		"site_tmp":         s.Tmp != "",
+		"site_modules":     s.ModulesInit != "" && len(s.Modules) > 0,
+		"toolchain":        s.ToolchainID != "",
+		"micromamba":       len(t.Conda) > 0,
+		"conda":            len(t.Conda) > 0,
+		"pip":              len(t.Pip) > 0,
+		"wheels":           len(localWheels(t)) > 0,
+		"archives":         len(t.Archives) > 0,
+		"cuda":             t.HasCUDA(),
+	}}
+	on := b.features
+	on["lock"], on["checksum"] = on["toolchain"] || on["setup"], on["wheels"] || on["archives"]
+	on["steps"] = on["setup"] || on["environment"] || on["gpu"]
+
+	s.header(&b)
+	b.function("job", s.Command.line())
+	if on["setup"] {
+		b.function("setup", s.Setup.line())
+	}
+	if on["environment"] {
+		b.function("environment", environment...)
+	} else if on["setup"] {
+		b.lines("", "environment() { :; }")
+	}
+	b.lines("")
+	s.settings(&b, stopAfter, stopWithin)
+	b.part("messages")
+	b.part("command")
+	b.part("start")
+	b.part("folders")
+	b.optional("gpu", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda")
+	b.part("main")
+	if on["toolchain"] {
+		s.packages(&b)
+	}
+	b.lines(`main "$@"`)
+	return b.String()
+}
+
+func (s Script) header(b *builder) {
+	submit := cmp.Or(map[string]string{scheduler.Slurm: "sbatch", scheduler.GridEngine: "qsub"}[s.Header.Scheduler], "bash") + " THIS_FILE"
+	if b.features["lock"] {
+		submit = "bash THIS_FILE prepare, where there is a network, then " + submit
+	}
+	b.lines("#!/bin/bash",
+		fmt.Sprintf("# Written by gsub: format %d, scheduler %s, site %s", format, s.Header.Scheduler, oneLine.Replace(cmp.Or(s.Site, detected))),
+		"# Change the job file, not this. To run it without gsub, in the project folder: "+submit)
+	b.lines(s.Header.Lines...)
+	b.lines("# shellcheck disable=SC1003,SC1090,SC1091,SC1111,SC1112,SC2016,SC2064,SC2088,SC2153,SC2154")
+}
+
+const detected = "detected"
+
+var (
+	oneLine = strings.NewReplacer("\n", " ", "\r", " ")
+	origin  = regexp.MustCompile(`(?m)^# Written by gsub: format \d+, scheduler (\w+), site (.*?)\r?$`)
+)
+
+// Origin returns the scheduler and the site that a script's header names; both are empty if it has none.
+func Origin(script string) (scheduler, site string) {
+	m := origin.FindStringSubmatch(script)
+	if m == nil {
+		return "", ""
+	} else if m[2] == detected {
+		return m[1], ""
+	}
+	return m[1], m[2]
+}
+
+// clock returns the seconds after which the script stops its command, and how many more it then
+// allows. Both fall before the scheduler's limit, since Grid Engine kills there without a trap.
+func (s Script) clock() (after, within int) {
+	if s.Header.RawTime {
+		return 0, 0
+	}
+	after, limit := int(s.Time.Seconds()), int(s.Header.Limit.Seconds())
+	if limit == 0 {
+		return after, 10
+	}
+	margin := min(max(limit/10, 2), 30)
+	return max(min(after, limit-margin), 1), margin * 2 / 3
+}
+
+func (s Script) settings(b *builder, stopAfter, stopWithin int) {
+	id := cmp.Or(map[string]string{scheduler.Slurm: "${SLURM_JOB_ID:-$$}", scheduler.GridEngine: "${JOB_ID:-$$}"}[s.Header.Scheduler], "$$")
+	words := []string{"scheduler_id=" + id, "toolchain=" + quote(s.ToolchainID)}
+	add := func(feature bool, name, value string) {
+		if feature {
+			words = append(words, name+"="+value)
+		}
+	}
+	on := b.features
+	add(on["toolchain"], "summary", quote(s.Toolchain.String()))
+	add(on["clock"], "time_limit", fmt.Sprint(stopAfter))
+	add(on["clock"], "time_to_stop", fmt.Sprint(stopWithin))
+	add(on["gpu"] && on[scheduler.GridEngine], "gpu_variable", quote(variableName.ReplaceAllString(cmp.Or(s.Header.GPUVariable, "SGE_GPU"), "_")))
+	add(on["setup"], "setup_id", quote(s.setupName()+"="+s.setupDigest()))
+	add(on["site_work"], "site_work", template(s.Work))
+	add(on["site_tmp"], "site_tmp", template(s.Tmp))
+	add(on["site_modules"], "site_modules", template(s.ModulesInit))
+	b.lines(strings.Join(words, " "))
+}
+
+var variableName = regexp.MustCompile(`\W`)
+
+func (s Script) environment() []string {
+	var lines []string
+	if len(s.PassEnv) > 0 {
+		lines = append(lines, "pass_env "+quoteAll(s.PassEnv))
+	}
+	if len(s.Modules) > 0 {
+		lines = append(lines, "load_modules "+quoteAll(s.Modules))
+	}
+	if s.ToolchainID != "" {
+		lines = append(lines, "use_toolchain")
+	}
+	for _, v := range s.Env {
+		lines = append(lines, "export "+quote(v.Name)+"="+template(v.Value))
+	}
+	return lines
+}
+
+func (s Script) setupName() string   { return "job-" + files.Digest(s.Name) }
+func (s Script) setupDigest() string { return files.Digest(s.Setup.line()) }
+
+// SetupStamp returns the file under gsub's folder root that the script writes when setup has
+// succeeded in dir, and its content. The file is empty for a job with no setup.
+func (s Script) SetupStamp(root, dir string) (file, content string) {
+	if s.Setup.line() == "" {
+		return "", ""
+	}
+	return filepath.Join(root, "setups", dir, s.setupName()), s.setupDigest() + "\n"
+}

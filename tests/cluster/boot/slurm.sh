@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Slurm with no accounting: partition pascal (the default) on node1, hopper on node2.
+
+start_slurm() {
+  mkdir -p /etc/slurm /var/spool/{slurmctld,slurmd} /var/log/slurm
+  install -d -o munge /run/munge
+  cat >/etc/slurm/slurm.conf <<'END'
+ClusterName=testbed
+SlurmctldHost=login
+SlurmUser=root
+StateSaveLocation=/var/spool/slurmctld
+SlurmdSpoolDir=/var/spool/slurmd
+SlurmdPidFile=/run/slurmd-%n.pid
+SlurmctldLogFile=/var/log/slurm/slurmctld.log
+SlurmdLogFile=/var/log/slurm/%n.log
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=512
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+ReturnToService=2
+KillWait=5
+GresTypes=gpu
+NodeName=node1 CPUs=32 RealMemory=262144 Gres=gpu:p100:4
+NodeName=node2 CPUs=32 RealMemory=262144 Gres=gpu:h100:4
+PartitionName=pascal Nodes=node1 MaxTime=48:00:00 Default=YES
+PartitionName=hopper Nodes=node2 MaxTime=48:00:00
+END
+  cat >/etc/slurm/gres.conf <<'END'
+NodeName=node1 Name=gpu Type=p100 File=/dev/nvidia[0-3]
+NodeName=node2 Name=gpu Type=h100 File=/dev/nvidia[0-3]
+END
+  # On a cgroup v2 host without systemd, slurmd starts only with this.
+  echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf
+  setpriv --reuid munge --regid munge --init-groups munged --force
+  slurmctld
+}
+
+slurm_ready() { [[ $(sinfo -h -N -t idle -o %T | grep -cx idle) == 2 ]]; }

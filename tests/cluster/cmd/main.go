@@ -1,0 +1,36 @@
+// Command cmd starts the test cluster from the root of the checkout, with bin/gsub on its
+// login host, and runs its arguments there; with none, a shell.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"gsub/tests/cluster"
+)
+
+const welcome = `cp -r ` + cluster.Checkout + `/examples ~ && cd ~/examples && cat <<'END'
+You are alice, on the login host of a cluster that ends when you leave this shell.
+Its nodes have no /home, no network and a noexec /tmp. Their GPUs are stand-ins.
+
+  gsub hello.toml --follow            run a job on Slurm
+  export GSUB_SCHEDULER=gridengine    use Grid Engine from then on
+END
+GSUB_SCHEDULER=slurm exec bash`
+
+func main() {
+	command := os.Args[1:]
+	if len(command) == 0 {
+		command = []string{"bash", "-c", welcome}
+	}
+	checkout, err := os.Getwd()
+	status := 0
+	if err == nil {
+		status, err = cluster.Run(cluster.Config{Checkout: checkout, Programs: []string{"bin/gsub"}, Command: command})
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cluster:", err)
+		status = 1
+	}
+	os.Exit(status)
+}

@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// mirrorAddress is on the login host's loopback, so compute nodes cannot reach it.
+const mirrorAddress = "127.0.0.1:8642"
+
+// serveMirror relays conda-forge into the network namespace of process pid, which has no route out.
+func serveMirror(pid int) error {
+	out, err := exec.Command("micromamba", "config", "list", "--all", "channel_alias").Output()
+	if err != nil {
+		return fmt.Errorf("asking micromamba for its channel: %w", err)
+	}
+	upstream, err := url.Parse(strings.TrimSpace(strings.TrimPrefix(string(out), "channel_alias:")))
+	if err != nil {
+		return err
+	}
+	listener, err := listenIn(pid)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /conda-forge/", &httputil.ReverseProxy{
+		Rewrite:  func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
+		ErrorLog: log.New(io.Discard, "", 0), // tests kill downloads on purpose
+	})
+	go func() { _ = http.Serve(listener, mux) }()
+	return nil
+}
+
+func listenIn(pid int) (listener net.Listener, err error) {
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
+	if err != nil {
+		return nil, err
+	}
+	defer namespace.Close()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
+		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			return
+		}
+		// The login host may not have brought its loopback up yet.
+		if err = exec.Command("ip", "link", "set", "lo", "up").Run(); err == nil {
+			listener, err = net.Listen("tcp", mirrorAddress)
+		}
+	}()
+	<-done
+	return listener, err
+}
