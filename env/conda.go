@@ -123,7 +123,7 @@ var (
 func (c *condaSolve) explain(ctx context.Context, r reply, search bool) error {
 	var said []string
 	for _, entry := range r.Log {
-		if entry.Level == "error" || entry.Level == "critical" || len(r.Problems) == 0 {
+		if entry.Level == "error" || entry.Level == "critical" || entry.Level == "warning" && len(r.Problems) == 0 {
 			said = append(said, strings.Split(strings.TrimSpace(entry.Message), "\n")...)
 		}
 	}
@@ -133,7 +133,7 @@ func (c *condaSolve) explain(ctx context.Context, r reply, search bool) error {
 		text = strings.Join(said[:20], "\n") + fmt.Sprintf("\n    (and %d more lines)", len(said)-20)
 	}
 	switch {
-	case len(r.Problems) == 0 && strings.Contains(strings.ToLower(text), "spec"):
+	case len(r.Problems) == 0 && strings.Contains(strings.ToLower(text), "pars"):
 		return &Error{"conda", "micromamba cannot read one of the packages asked for:\n" + text}
 	case len(r.Problems) == 0:
 		return fmt.Errorf("micromamba could not read the channel; if this machine has no way to it, name a mirror or a folder with `gsub site set mirror LOCATION`\n%s", text)

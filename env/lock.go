@@ -23,6 +23,8 @@ type Lock struct {
 // ErrNewerLock marks a lock in a format that this version does not know.
 var ErrNewerLock = errors.New("it was written by a newer gsub")
 
+var newerFormat = regexp.MustCompile(`(?m)^format = ([2-9]|\d\d)`)
+
 // ParseLock reads a lock's text.
 func ParseLock(text string) (Lock, error) {
 	var file struct {
@@ -31,7 +33,7 @@ func ParseLock(text string) (Lock, error) {
 	}
 	_, err := toml.Decode(text, &file)
 	switch {
-	case file.Format > lockFormat:
+	case err != nil && newerFormat.MatchString(text), file.Format > lockFormat:
 		return Lock{}, ErrNewerLock
 	case strings.Contains(text, "\n<<<<<<<"):
 		return Lock{}, errors.New("it holds a merge conflict")

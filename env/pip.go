@@ -40,8 +40,9 @@ func (s Solver) solvePip(ctx context.Context, prefix string, spec Spec, target T
 	}
 	var pins []string
 	var err error
-	// A folder of wheels is how a site with no network works, so it is first tried alone.
-	if len(spec.WheelFolders) > 0 && !slices.Contains(p.options, "--no-index") {
+	// uv asks the index even about what is installed. Local wheels are how a site with no network
+	// works, so they are first tried alone.
+	if len(spec.WheelFolders)+len(spec.Wheels) > 0 && !slices.Contains(p.options, "--no-index") {
 		alone := p
 		alone.options = append(slices.DeleteFunc(slices.Clone(p.options), func(o string) bool { return strings.Contains(o, "index-url=") }), "--no-index")
 		if pins, err = alone.missing(ctx); err == nil {

@@ -50,7 +50,7 @@ func (s Solver) Solve(ctx context.Context, spec Spec, target Target) (Toolchain,
 	if family := named(t.Archives, "for"); family != "" && c.cuda != "" && family != version.Cut(c.cuda, 1) {
 		return Toolchain{}, &Error{"cudnn", fmt.Sprintf("this cuDNN archive is for CUDA %s, and the toolchain has CUDA %s; download the one for CUDA %s", family, c.cuda, version.Cut(c.cuda, 1))}
 	}
-	if target.GPU && spec.CUDA+named(t.Archives, "cuda")+target.Driver == "" && c.cuda != "" {
+	if target.GPU && !strings.Contains(spec.CUDA+named(t.Archives, "cuda"), ".") && target.Driver == "" && c.cuda != "" {
 		s.Say(fmt.Sprintf("took CUDA %s, to fit most GPUs and drivers, since the nodes' driver is not known; `gsub site probe` finds it", c.cuda))
 	}
 	return t, t.misfit(spec, target)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -43,15 +44,15 @@ func (w *world) say(message string) {
 
 // complain prints each of an error's parts. A problem with a place starts with it, as a compiler's does.
 func (w *world) complain(err error) {
-	problems, isProblems := err.(input.Problems)
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") && !strings.HasPrefix(err.Error(), "outcome unknown") {
+	// What errors.Join made is told from other errors with several causes by its text.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
 		for _, part := range joined.Unwrap() {
 			w.complain(part)
 		}
 		return
-	} else if !isProblems {
-		problems = input.Problems{{Message: err.Error()}}
 	}
+	problems := input.Problems{{Message: err.Error()}}
+	errors.As(err, &problems)
 	for _, p := range problems {
 		if w.jsonLog != nil {
 			w.jsonLog.Error(p.Message, "place", p.Place)

@@ -155,7 +155,13 @@ func (d *Document) With(key, value string) string {
 	for n := len(path) - 1; n > 0; n-- {
 		s, found := d.spots[pathKey(path[:n])]
 		if found && isHeader(lines[s.line-1]) && !d.hasDeeperHeader(path[:n], s) {
-			return strings.Join(slices.Insert(lines, s.line, Dotted(path[n:]...)+" = "+value+"\n"), "")
+			at := s.line
+			for i := at; i < len(lines) && !isHeader(lines[i]); i++ {
+				if text := strings.TrimSpace(lines[i]); text != "" && text[0] != '#' {
+					at = i + 1
+				}
+			}
+			return strings.Join(slices.Insert(lines, at, Dotted(path[n:]...)+" = "+value+"\n"), "")
 		}
 	}
 	if len(path) > 1 && d.spots[pathKey(path[:len(path)-1])].line == 0 {

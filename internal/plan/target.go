@@ -19,6 +19,7 @@ import (
 func (p Plan) Target(asked, hostArch string) env.Target {
 	r, t := p.Job.Resources, p.Job.Toolchain
 	target := env.Target{GPU: r.GPUs > 0 || t.CUDA.Version != "" || len(t.CUDA.Archives) > 0}
+	driverUnknown := false
 	for _, name := range p.Queues(asked) {
 		q := p.hardware(name)
 		capabilities := capabilities(q)
@@ -27,9 +28,14 @@ func (p Plan) Target(asked, hostArch string) env.Target {
 		}
 		target.Capabilities = append(target.Capabilities, capabilities...)
 		target.Driver, target.Glibc = oldest(target.Driver, q.Driver), oldest(target.Glibc, q.Glibc)
+		driverUnknown = driverUnknown || q.Driver == "" && len(capabilities) > 0
 		if target.Arch != hostArch {
-			target.Arch = cmp.Or(q.Arch, target.Arch)
+			target.Arch = cmp.Or(q.Arch, hostArch)
 		}
+	}
+	// A new driver on one queue must not bring a CUDA that another queue's may not run.
+	if newest, _ := (gpu.Node{Driver: target.Driver}).Newest(); driverUnknown && version.Less(gpu.Widest, newest) {
+		target.Driver = ""
 	}
 	if wanted := gpu.Capability(r.GPUType); wanted != "" {
 		target.Capabilities = []string{wanted}

@@ -5,7 +5,7 @@ install_conda() { # new packages join the shared cache only when whole
   base=${GSUB_MIRROR:-$(mamba config list --all channel_alias)} && base=${base#channel_alias: } || return
   [[ ! -d $base/noarch ]] || conda=("${conda[@]/#conda-forge\//}") # the folder is the channel itself
   { echo @EXPLICIT; for url in "${conda[@]}"; do [[ $url == /* || $url == *://* ]] || url=${base%/}/$url; echo "$url"; done; } >conda.txt
-  while sleep $((++pause + 2)) &>/dev/null && [[ -e conda.txt ]]; do
+  local installer=$BASHPID; while sleep $((++pause + 2)) &>/dev/null && [[ -d /proc/$installer ]]; do
     say "downloaded $(fetched -type f -printf '%s\n' | awk '{n += $1} END {print int(n / 2^20)}') MiB, linked $(compgen -G "$prefix/conda-meta/*.json" | wc -l) of ${#conda[@]} packages"
   done & progress=$!
   CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$prefix" -f conda.txt >/dev/null 2>conda.log

@@ -9,6 +9,6 @@ mamba() { # with a home of its own, since it always writes there
     } || { rm -f "$new"; say 'could not download a micromamba with the right checksum; put version 2 or later on PATH'; return 1; }
     chmod +x "$new" && mv -f "$new" "$program"
   fi
-  mkdir -p "$home" && export CONDARC=${CONDARC:-$HOME/.condarc} MAMBARC=${MAMBARC:-$HOME/.mambarc} NETRC=${NETRC:-$HOME/.netrc}
+  mkdir -p "$home" && ln -sf "$HOME"/.{condarc,mambarc,netrc} "$home" 2>/dev/null
   HOME=$home XDG_CACHE_HOME=$home MAMBA_ROOT_PREFIX=$home MAMBA_USE_LOCKFILES=false "$program" "$@"
 }

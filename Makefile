@@ -1,0 +1,41 @@
+PREFIX ?= $(HOME)/.local
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build install hello setup test lint cluster examples bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
+
+install: build
+	install -D -m 755 bin/gsub '$(DESTDIR)$(PREFIX)/bin/gsub'
+
+hello: build
+	bin/gsub examples/hello.toml --here --work bin/work
+
+setup:
+	tests/setup.sh
+
+# The second run has no package list, so go test shows what it prints of tests that it left out.
+test: setup
+	go test $$(go list ./... | grep -vx gsub/tests)
+	cd tests && go test -timeout 15m
+
+lint: setup
+	test -z "$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go') | tee /dev/stderr)"
+	go vet ./...
+	golangci-lint run
+	shellcheck -x .ci/run tests/helpers/* $$(git ls-files -co --exclude-standard '*.sh')
+
+bin/cluster: setup build
+	go build -o $@ ./tests/cluster/cmd
+
+cluster: bin/cluster
+	bin/cluster
+
+examples: bin/cluster
+	bin/cluster bash /opt/gsub/tests/examples.sh
+
+bench: bin/cluster
+	go build -o bin/bench ./tests/bench
+	bin/cluster /opt/gsub/bin/bench

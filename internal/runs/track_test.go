@@ -1,0 +1,92 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"os"
+	"testing"
+	"time"
+
+	"gsub/scheduler"
+)
+
+// answer is a scheduler that has dropped the job from its list, and answers for its accounting.
+type answer struct {
+	scheduler.Scheduler
+	job scheduler.Job
+	err error
+}
+
+func (a *answer) Jobs(context.Context, []string) ([]scheduler.Job, error) { return nil, a.err }
+
+func (a *answer) Describe(context.Context, string) (scheduler.Job, error) {
+	if a.job.State == "" {
+		return a.job, scheduler.ErrNoJob
+	}
+	return a.job, nil
+}
+
+func newRun(t *testing.T, a *answer, record map[string]string) (*Run, Tracker) {
+	r := &Run{Scheduler: scheduler.Slurm, SchedulerID: "42", Submitted: time.Now()}
+	err := Store(t.TempDir()).Create(r)
+	for name, text := range record {
+		err = errors.Join(err, os.WriteFile(r.Path(name), []byte(text), 0o600))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r, Tracker{Scheduler: func(string) scheduler.Scheduler { return a }, Now: time.Now}
+}
+
+const started = "42\nnode:1\n\n/work\n"
+
+func TestStates(t *testing.T) {
+	type record = map[string]string
+	down := errors.New("down")
+	for name, c := range map[string]struct {
+		record record
+		answer answer
+		want   scheduler.State
+		final  bool
+	}{
+		"a record needs no scheduler":        {record{"exit": "stop=\ncode=0\n"}, answer{err: down}, scheduler.Succeeded, true},
+		"half a record is none":              {record{"exit": "stop=\ncode=1"}, answer{err: down}, scheduler.Unknown, false},
+		"status 0 after a signal":            {record{"exit": "stop=SIGTERM\ncode=0\n"}, answer{}, scheduler.Failed, true},
+		"the scheduler explains a signal":    {record{"exit": "stop=SIGTERM\ncode=143\n"}, answer{job: scheduler.Job{State: scheduler.Timeout}}, scheduler.Timeout, true},
+		"a cancel that came too late":        {record{"exit": "stop=\ncode=0\n", "cancel": ""}, answer{}, scheduler.Succeeded, true},
+		"killed without a trap after cancel": {record{"started": started, "cancel": ""}, answer{}, scheduler.Cancelled, true},
+		"gone without a trace":               {record{"started": started}, answer{}, scheduler.Unknown, false},
+		"success that never started":         {record{}, answer{job: scheduler.Job{State: scheduler.Succeeded}}, scheduler.Unknown, true},
+	} {
+		r, tracker := newRun(t, &c.answer, c.record)
+		if got := tracker.Status(t.Context(), r); got.State != c.want || got.Final != c.final {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestLateAccountingIsWaitedForAndKept(t *testing.T) {
+	a := &answer{}
+	r, tracker := newRun(t, a, map[string]string{"started": started, "secrets": "x"})
+	for range 2 {
+		if got := tracker.Status(t.Context(), r); got.State != scheduler.Unknown || got.Final {
+			t.Fatalf("got %+v", got)
+		}
+	}
+	a.job = scheduler.Job{State: scheduler.Failed, ExitCode: 137}
+	tracker.Status(t.Context(), r)
+	a.job = scheduler.Job{}
+	got := tracker.Status(t.Context(), r)
+	if _, err := os.Stat(r.Path("secrets")); got.State != scheduler.Failed || *got.ExitCode != 137 || err == nil {
+		t.Errorf("got %+v, and secrets: %v", got, err)
+	}
+}
+
+func TestPatienceEnds(t *testing.T) {
+	r, tracker := newRun(t, &answer{}, nil)
+	tracker.Status(t.Context(), r)
+	tracker.Now = func() time.Time { return time.Now().Add(2 * patience) }
+	if got := tracker.Status(t.Context(), r); got.State != scheduler.Unknown || !got.Final {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,0 +1,100 @@
+package gridengine
+
+import (
+	"errors"
+	"io"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"gsub/scheduler"
+)
+
+// cluster makes facts from complexes written as "name TYPE CONSUMABLE", with a * after those that nodes offer.
+func cluster(complexes ...string) Facts {
+	facts := Facts{PEs: []PE{{"threads", []string{"a.q"}}, {"omp", []string{"b.q"}}}}
+	for _, text := range complexes {
+		f := strings.Fields(text)
+		facts.Complexes = append(facts.Complexes, Complex{Name: f[0], Type: f[1], Consumable: f[2], OnNodes: len(f) > 3})
+	}
+	return facts
+}
+
+func TestHeader(t *testing.T) {
+	type R = scheduler.Request
+	for name, c := range map[string]struct {
+		facts   Facts
+		config  Config
+		request R
+		want    string // the -pe and -l lines, or a refusal's words
+	}{
+		"memory per slot":        {facts: cluster("h_vmem MEMORY YES"), request: R{CPUs: 8, Memory: 32 << 10}, want: "-pe omp 8 -l h_vmem=4G"},
+		"memory per job":         {facts: cluster("mem MEMORY JOB"), request: R{CPUs: 8, Memory: 32 << 10}, want: "-pe omp 8 -l mem=32G"},
+		"memory rounds up":       {facts: cluster("mem MEMORY YES"), request: R{CPUs: 3, Memory: 1024}, want: "-pe omp 3 -l mem=342M"},
+		"h_vmem is last":         {facts: cluster("h_vmem MEMORY YES", "ram_free MEMORY YES", "scratch MEMORY JOB"), request: R{Memory: 1024}, want: "-l ram_free=1G"},
+		"nothing is reserved":    {facts: cluster("h_vmem MEMORY NO", "mem_free MEMORY NO"), request: R{CPUs: 2, Memory: 1024}, want: "-pe omp 2 -l mem_free=1G"},
+		"two unknown memories":   {facts: cluster("a MEMORY YES", "b MEMORY YES"), request: R{Memory: 1024}, want: "it could be a or b); say which with `gsub site set gridengine.memory NAME`"},
+		"the site's word wins":   {facts: cluster("mem MEMORY YES"), config: Config{MemoryPer: "job", PE: "x"}, request: R{CPUs: 2, Memory: 1024}, want: "-pe x 2 -l mem=1G"},
+		"omitted":                {facts: cluster("h_vmem MEMORY YES"), request: R{Memory: 1024, Time: time.Hour, Omit: []string{"h_vmem"}}, want: "-l h_rt=01:00:00"},
+		"replaced":               {facts: cluster("mem MEMORY YES"), request: R{Memory: 1024, Time: time.Hour, Options: []string{"-l mem=9G,h_rt=60"}}, want: "-l mem=9G -l h_rt=60"},
+		"a raw PE sets slots":    {facts: cluster("mem MEMORY YES"), request: R{CPUs: 2, Memory: 4096, Options: []string{"-pe mpi 4"}}, want: "-l mem=1G -pe mpi 4"},
+		"the queue's own PE":     {facts: cluster(), request: R{Queue: "a.q@host", CPUs: 2}, want: "-pe threads 2"},
+		"GPUs per job":           {facts: cluster("ngpus INT JOB", "gpu_mem INT YES", "slots INT YES *"), request: R{CPUs: 8, GPUs: 2}, want: "-pe omp 8 -l ngpus=2"},
+		"GPUs per slot":          {facts: cluster("gpu INT YES"), request: R{CPUs: 3, GPUs: 2}, want: "-pe omp 3 -l gpu=0.666666"},
+		"any name, on nodes":     {facts: cluster("p100 INT JOB *", "matlab INT JOB"), request: R{GPUs: 1}, want: "-l p100=1"},
+		"no fraction of a map":   {facts: cluster("gpu RSMAP YES"), request: R{CPUs: 4, GPUs: 1}, want: "set cpus = 1"},
+		"two GPU complexes":      {facts: cluster("gpu INT YES", "cuda INT YES"), request: R{GPUs: 1}, want: "it could be gpu or cuda"},
+		"the queue implies GPUs": {facts: cluster(), config: Config{GPU: "none"}, request: R{GPUs: 2, Time: 29 * time.Second}, want: "-l h_rt=00:00:29"},
+		"per slot is not known":  {config: Config{GPU: "gpu", PE: "smp"}, request: R{CPUs: 2, GPUs: 1}, want: "`gsub site set gridengine.gpu_per slot`"},
+		"no way to a GPU model":  {facts: cluster("gpu INT JOB"), request: R{GPUs: 1, GPUType: "p100"}, want: "gridengine.gpu_type NAME"},
+	} {
+		h, err := New(nil, c.config, c.facts).Header(c.request)
+		var got []string
+		for _, line := range h.Lines {
+			if strings.HasPrefix(line, "#$ -l ") || strings.HasPrefix(line, "#$ -pe ") {
+				got = append(got, line[3:])
+			}
+		}
+		if err == nil && strings.Join(got, " ") != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestASmallAddressSpaceIsWarnedOf(t *testing.T) {
+	s := New(nil, Config{}, cluster("h_vmem MEMORY YES", "gpu INT JOB"))
+	for memory, want := range map[int64]int{8 << 10: 1, 32 << 10: 0} {
+		if h, err := s.Header(scheduler.Request{GPUs: 1, Memory: memory}); err != nil || len(h.Warnings) != want {
+			t.Errorf("%d MiB: got %q, %v", memory, h.Warnings, err)
+		}
+	}
+}
+
+func replies(answers map[string]string) *Scheduler {
+	return New(func(cmd *exec.Cmd) error {
+		_, err := io.WriteString(cmd.Stdout, answers[cmd.Args[0]])
+		return err
+	}, Config{}, Facts{})
+}
+
+func TestAnIDEndsAtItsRange(t *testing.T) {
+	if receipt, err := replies(map[string]string{"qsub": "warning 1G\n42.2-10:1\n"}).Submit(t.Context(), scheduler.Submission{}); err != nil || receipt.ID != "42" {
+		t.Errorf("got %+v, %v", receipt, err)
+	}
+}
+
+func TestAccounting(t *testing.T) {
+	for record, want := range map[string]scheduler.State{
+		"failed       0\nexit_status  0\n":                               scheduler.Succeeded,
+		"failed       27  : searching requested shell\nexit_status  0\n": scheduler.Failed,
+		"failed       100 : assumedly after job\nexit_status  137\n":     scheduler.Failed,
+		"failed       100\nexit_status  137\ndeleted_by   bob@login\n":   scheduler.Cancelled,
+		"error: job id 42 not found\n":                                   "",
+	} {
+		job, err := replies(map[string]string{"qstat": "<job_info/>", "qacct": record}).Describe(t.Context(), "42")
+		if job.State != want || errors.Is(err, scheduler.ErrNoJob) != (want == "") {
+			t.Errorf("%q: got %+v, %v", record, job, err)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package scripts
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"gsub/env"
+	"gsub/internal/seeded"
+	"gsub/scheduler"
+)
+
+var update = flag.Bool("update", false, "write the golden scripts")
+
+var hostile = rapid.Custom(func(t *rapid.T) string {
+	pieces := rapid.OneOf(rapid.StringMatching(`[^\x00]{0,3}`), rapid.SampledFrom([]string{
+		"\n", "\t", "'", `"`, `\`, "$", "`id`", "$(id)", "\n#$ -N x", "\n #PBS -q y", "\n#SBATCH -t 1", "~", "!", "*", "{a,b}", "<LFn>", "LF", "\xff", "\r", "a=b", "if",
+	}))
+	return strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "pieces"), "")
+})
+
+var anyDirective = regexp.MustCompile(`\n\s*#(\$|PBS|SBATCH)`)
+
+func printed(t *rapid.T, word string) string {
+	cmd := exec.Command("bash", "-c", "printf %s "+word)
+	cmd.Env = []string{"V=a  $b", "LANG=C.UTF-8"}
+	out, err := cmd.Output()
+	if err != nil || anyDirective.MatchString(word) {
+		t.Fatalf("%s: %v", word, err)
+	}
+	return string(out)
+}
+
+func TestTextStaysText(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		text := hostile.Draw(t, "text")
+		if got := printed(t, quote(text)); got != text {
+			t.Fatalf("%s came out as %q", quote(text), got)
+		}
+	})
+}
+
+func TestOnlyVariablesAreReplaced(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		before, after := strings.ReplaceAll(hostile.Draw(t, "before"), "${", "")+".", strings.ReplaceAll(hostile.Draw(t, "after"), "${", "")
+		word := template(before + "${V}$${V}" + after)
+		if got := printed(t, word); got != before+"a  $b${V}"+after {
+			t.Fatalf("%s came out as %q", word, got)
+		}
+	})
+}
+
+func samples() map[string]Script {
+	sum := strings.Repeat("0123456789abcdef", 4)
+	plain := Script{
+		Name: "hello", Command: Command{Text: `echo "it's $HOSTNAME"`},
+		Header: scheduler.Header{Scheduler: scheduler.Slurm, Lines: []string{"#SBATCH --job-name=hello"}},
+	}
+	gpu := plain
+	gpu.Command, gpu.GPU, gpu.Time, gpu.Header.Limit = Command{Text: "python prepare.py\npython train.py"}, true, time.Hour, time.Hour
+	gpu.ToolchainID = "0123456789ab"
+	gpu.Toolchain = env.Toolchain{Conda: []env.Package{{Channel: "conda-forge", File: "noarch/cuda-version-12.4-h0_0.conda", SHA256: sum}}}
+	full := gpu
+	full.Site, full.Header = "./site.toml", scheduler.Header{Scheduler: scheduler.GridEngine, Lines: []string{"#$ -N hello"}, GPUVariable: "SGE_HGR_gpu"}
+	full.Setup, full.Modules, full.PassEnv = Command{Args: []string{"python", "fetch data.py"}}, []string{"gcc/12"}, []string{"HF_TOKEN"}
+	full.Env = []Variable{{"HF_HOME", "${GSUB_WORK}/hf"}, {"NOTE", "“a” $b"}}
+	full.Work, full.Tmp, full.ModulesInit = "/lustre/${USER}", "/local", "/opt/modules.sh"
+	full.Toolchain.Pip = []env.Wheel{{Requirement: "wandb==0.17.0", SHA256: []string{sum}}, {File: "wheels/mine-1-py3-none-any.whl", SHA256: []string{sum}}}
+	full.Toolchain.Archives = []env.File{{Path: "${HOME}/cudnn.tgz", SHA256: sum}}
+	return map[string]Script{"plain": plain, "toolchain": gpu, "full": full}
+}
+
+// The golden scripts are checked by shellcheck with the rest of the tree.
+func TestGolden(t *testing.T) {
+	for name, script := range samples() {
+		path, got := filepath.Join("testdata", name+".sh"), script.Render()
+		if *update {
+			_ = os.WriteFile(path, []byte(got), 0o644)
+		}
+		if want, _ := os.ReadFile(path); got != string(want) {
+			t.Errorf("%s differs; read the change that `go test ./scripts -update` makes", path)
+		}
+	}
+}
+
+func TestScriptsAreShort(t *testing.T) {
+	for name, most := range map[string]int{"plain": 70, "toolchain": 170} {
+		body, _, _ := strings.Cut(samples()[name].Render(), "\npackages() {")
+		if lines := strings.Count(body, "\n"); lines > most {
+			t.Errorf("%s has %d lines", name, lines)
+		}
+	}
+}
+
+func TestOrigin(t *testing.T) {
+	for name, want := range map[string][2]string{"plain": {scheduler.Slurm, ""}, "full": {scheduler.GridEngine, "./site.toml"}} {
+		if s, site := Origin(samples()[name].Render()); [2]string{s, site} != want {
+			t.Errorf("%s: got %q, %q", name, s, site)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// Command bench measures gsub against its peers, on the login host of the test cluster.
+// Arguments name the groups to run; with none, all run.
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+)
+
+func main() {
+	log.SetFlags(0)
+	for _, group := range []struct {
+		name string
+		run  func()
+	}{{"install", install}, {"submit", submit}, {"start", start}} {
+		if len(os.Args) == 1 || slices.Contains(os.Args[1:], group.name) {
+			group.run()
+		}
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// project enters a folder with these files, given as name and text in turn.
+func project(dir string, files ...string) {
+	must(os.MkdirAll(dir, 0o755))
+	must(os.Chdir(dir))
+	for pair := range slices.Chunk(files, 2) {
+		must(os.WriteFile(pair[0], []byte(pair[1]), 0o644))
+	}
+}
+
+// sample is one run of a command.
+type sample struct {
+	began  time.Time
+	took   time.Duration
+	peakMB float64 // of the command or the largest of its children
+	output string
+}
+
+func run(args ...string) sample {
+	var output bytes.Buffer
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	began := time.Now()
+	if err := cmd.Run(); err != nil {
+		log.Fatalf("%q: %v\n%s", args, err, &output)
+	}
+	return sample{began, time.Since(began), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1000, output.String()}
+}
+
+// compare runs the contenders in turn, so that the machine's moods hit all alike, and returns their medians in ms.
+func compare(rounds int, contenders ...func() time.Duration) []float64 {
+	times := make([][]time.Duration, len(contenders))
+	for range rounds {
+		for i, contender := range contenders {
+			times[i] = append(times[i], contender())
+		}
+	}
+	medians := make([]float64, len(times))
+	for i, all := range times {
+		slices.Sort(all)
+		medians[i] = all[len(all)/2].Seconds() * 1000
+	}
+	return medians
+}
+
+func report(what, result, target string, met bool) {
+	fmt.Printf("%-4s  %s: %s (target: %s)\n", map[bool]string{true: "ok", false: "MISS"}[met], what, result, target)
+}
+
+func note(what, result string) { fmt.Printf("      %s: %s\n", what, result) }

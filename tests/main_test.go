@@ -1,0 +1,61 @@
+// Package tests runs gsub as its users do. With root, all of it runs as an ordinary user on the
+// test cluster; without, only what needs no cluster runs, on this machine.
+package tests
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gsub/tests/cluster"
+)
+
+func TestMain(m *testing.M) {
+	if cluster.Inside() {
+		os.Exit(m.Run())
+	}
+	status, err := runOutside(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tests:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func runOutside(m *testing.M) (int, error) {
+	bin, err := os.MkdirTemp("", "gsub-bin-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(bin)
+	gsub := filepath.Join(bin, "gsub")
+	if out, err := exec.Command("go", "build", "-o", gsub, "../cmd/gsub").CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("%w\n%s", err, out)
+	}
+	if err := cluster.Check(); err != nil && os.Getenv("CI") != "" {
+		return 0, err
+	} else if err != nil {
+		fmt.Printf("LEFT OUT: all tests on Slurm and Grid Engine, because %v\n", err)
+		err = os.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+		return m.Run(), err
+	}
+	checkout, _ := filepath.Abs("..")
+	self, _ := os.Executable()
+	// The cluster cannot write to go test's cache.
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
+	return cluster.Run(cluster.Config{
+		Checkout: checkout, Programs: []string{gsub, self}, Dir: cluster.Checkout + "/tests",
+		Command: slices.Concat([]string{filepath.Base(self), "-test.parallel=4"}, args),
+	})
+}
+
+func needCluster(t *testing.T) {
+	t.Helper()
+	if !cluster.Inside() {
+		t.Skip("needs the test cluster")
+	}
+}

@@ -1,0 +1,31 @@
+#!/bin/bash
+# Installs what the tests and the linters need: Debian's packages if this is root, and
+# conda-forge's under .tools. Without root it installs nothing, and the tests say what they leave out.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+  echo 'setup: the test cluster needs root on Debian, so nothing is installed' >&2
+  exit 0
+fi
+
+packages=(slurmctld slurmd slurm-client munge gridengine-master gridengine-exec gridengine-client tcsh lmod
+  iproute2 util-linux shellcheck makeself gcc libc6-dev python3 git curl ca-certificates bzip2 xz-utils)
+if [[ $(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>&1 | sort -u) != 'install ok installed' ]]; then
+  # The daemons belong in the test cluster's namespaces, not on this machine.
+  if [[ ! -e /usr/sbin/policy-rc.d ]]; then
+    printf '#!/bin/sh\nexit 101\n' | install /dev/stdin /usr/sbin/policy-rc.d
+    trap 'rm /usr/sbin/policy-rc.d' EXIT
+  fi
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+fi
+
+# gsub's own way of getting micromamba: a copy from PATH, else a checked download.
+mamba() {
+  root=$PWD/.tools bash -c 'source scripts/parts/messages.sh; source scripts/parts/micromamba.sh; mamba "$@"' mamba "$@"
+}
+[[ -x .tools/bin/micromamba ]] || mamba --version >/dev/null
+if [[ ! -x .tools/bin/golangci-lint ]]; then
+  mamba create -q -y -p "$PWD/.tools/lint" -c conda-forge --no-deps golangci-lint=2.12.2
+  ln -sf ../lint/bin/golangci-lint .tools/bin
+fi
