@@ -21,29 +21,30 @@ import (
 // TestConformance holds every scheduler to the interface's contract, on the real thing.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	run := (*exec.Cmd).Run
-	for name, connect := range map[string]func(*testing.T) (scheduler.Scheduler, error){
-		scheduler.Local: func(*testing.T) (scheduler.Scheduler, error) { return local.New(nil, io.Discard, io.Discard), nil },
-		scheduler.Slurm: func(t *testing.T) (scheduler.Scheduler, error) {
-			needCluster(t)
-			facts, err := slurm.Detect(t.Context(), run)
-			return slurm.New(run, slurm.Config{}, facts), err
-		},
-		scheduler.GridEngine: func(t *testing.T) (scheduler.Scheduler, error) {
-			needCluster(t)
-			facts, err := gridengine.Detect(t.Context(), run)
-			return gridengine.New(run, gridengine.Config{}, facts), err
-		},
-	} {
+	for _, name := range []string{scheduler.Local, scheduler.Slurm, scheduler.GridEngine} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, err := connect(t)
+			s, err := connect(t, name)
 			if err != nil {
 				t.Fatal(err)
 			}
 			conform(t, s, name != scheduler.Local)
 		})
 	}
+}
+
+func connect(t *testing.T, name string) (scheduler.Scheduler, error) {
+	if name == scheduler.Local {
+		return local.New(nil, io.Discard, io.Discard), nil
+	}
+	needCluster(t)
+	run := (*exec.Cmd).Run
+	if name == scheduler.Slurm {
+		facts, err := slurm.Detect(t.Context(), run)
+		return slurm.New(run, slurm.Config{}, facts), err
+	}
+	facts, err := gridengine.Detect(t.Context(), run)
+	return gridengine.New(run, gridengine.Config{}, facts), err
 }
 
 // trial is one job of the suite.

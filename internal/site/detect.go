@@ -56,7 +56,7 @@ func Fingerprint(stated string) string {
 func Detect(ctx context.Context, run proc.Runner, stated string) (Cluster, error) {
 	glibc, _, _ := proc.Output(run, exec.CommandContext(ctx, "getconf", "GNU_LIBC_VERSION"))
 	c := Cluster{Scheduler: stated, Glibc: strings.TrimSpace(strings.TrimPrefix(glibc, "glibc"))}
-	var slurmErr, geErr error = ErrNoScheduler, ErrNoScheduler
+	slurmErr, geErr := ErrNoScheduler, ErrNoScheduler
 	if installed("sbatch") && (stated == "" || stated == scheduler.Slurm) {
 		c.Slurm, slurmErr = slurm.Detect(ctx, run)
 	}
