@@ -91,6 +91,8 @@ func (d *Document) syntaxError(err error) error {
 	switch {
 	case strings.HasPrefix(d.text, "#!"):
 		message = "this is a script, not TOML; `gsub init` writes a job file, whose command can run it"
+	case strings.HasPrefix(line, "```"):
+		message = "a Markdown fence, as comes with pasted text; remove the lines of backticks"
 	case strings.Contains(message, "already been defined"):
 		message += " Keep one of the two."
 	case strings.ContainsAny(line, "“”‘’„«»"):

@@ -69,7 +69,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 		detectErr = s.detect(ctx, true)
 		header, err = s.header(j, "")
 	}
-	if err != nil && !errors.Is(detectErr, site.ErrNoScheduler) {
+	if err != nil && s.cluster.Scheduler == scheduler.GridEngine && !errors.Is(detectErr, site.ErrNoScheduler) { // its request rests on the facts
 		err = errors.Join(err, detectErr)
 	}
 	lock, spec, specErr := s.readToolchain(file, j, o.Lock)

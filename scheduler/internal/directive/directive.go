@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"gsub/internal/proc"
 	"gsub/scheduler"
 )
@@ -106,10 +108,14 @@ func CheckNames(r scheduler.Request) error {
 	return errors.Join(errs...)
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+	accent       = regexp.MustCompile(`[\x{300}-\x{36f}]`)
+)
 
 // JobName maps a name to one that every scheduler takes.
 func JobName(name string) string {
+	name = accent.ReplaceAllString(norm.NFKD.String(name), "")
 	safe := cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(name, "_"), "_"), "job")
 	// Grid Engine keeps these words for itself.
 	if !unicode.IsLetter(rune(safe[0])) || slices.Contains([]string{"none", "all", "template"}, strings.ToLower(safe)) {

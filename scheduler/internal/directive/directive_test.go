@@ -14,7 +14,7 @@ import (
 )
 
 func TestJobName(t *testing.T) {
-	for name, want := range map[string]string{"train": "train", "3d@unet (v2)": "j3d_unet_v2", "é": "job", "a/b": "a_b", "None": "jNone"} {
+	for name, want := range map[string]string{"train": "train", "3d@unet (v2)": "j3d_unet_v2", "é": "e", "e\u0301": "e", "实验": "job", "a/b": "a_b", "None": "jNone"} {
 		if got := JobName(name); got != want {
 			t.Errorf("JobName(%q) = %q, want %q", name, got, want)
 		}
