@@ -20,7 +20,7 @@ type Run struct {
 func (r Run) Render() string {
 	b := builder{features: map[string]bool{"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets}}
 	b.WriteString(Exports(append([]string{"GSUB_RUN=" + r.ID, "GSUB_WORK=" + r.Work, "GSUB_PROJECT=" + r.Project}, r.Env...)))
-	b.lines("run=" + quote(r.Dir) + " witness=" + quote(r.Witness) + " mirror=" + quote(r.Mirror))
+	b.lines("_run=" + quote(r.Dir) + " _witness=" + quote(r.Witness) + " _mirror=" + quote(r.Mirror))
 	b.part("context")
 	return b.String()
 }
@@ -39,7 +39,7 @@ func Exports(environ []string) string {
 // script under gsub's folder root would.
 func Micromamba(root string) string {
 	var b builder
-	b.lines("root=" + quote(root))
+	b.lines("_root=" + quote(root))
 	b.part("messages")
 	b.part("micromamba")
 	b.lines(`mamba "$@"`)
@@ -50,7 +50,7 @@ func Micromamba(root string) string {
 // architecture, "glibc VERSION", and "shared" or "hidden" for the witness, then nvidia-smi's rows.
 func Probe(witness string) string {
 	var b builder
-	b.lines("witness=" + quote(witness))
+	b.lines("_witness=" + quote(witness))
 	b.part("probe")
 	return b.String()
 }

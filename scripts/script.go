@@ -156,10 +156,10 @@ func (s Script) clock() (after, within int) {
 
 func (s Script) settings(b *builder, stopAfter, stopWithin int) {
 	id := cmp.Or(map[string]string{scheduler.Slurm: "${SLURM_JOB_ID:-$$}", scheduler.GridEngine: "${JOB_ID:-$$}"}[s.Header.Scheduler], "$$")
-	words := []string{"scheduler_id=" + id, "toolchain=" + quote(s.ToolchainID)}
+	words := []string{"_scheduler_id=" + id, "_toolchain=" + quote(s.ToolchainID)}
 	add := func(feature bool, name, value string) {
 		if feature {
-			words = append(words, name+"="+value)
+			words = append(words, "_"+name+"="+value)
 		}
 	}
 	on := b.features

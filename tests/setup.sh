@@ -9,7 +9,8 @@ if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
 fi
 
 packages=(slurmctld slurmd slurm-client munge gridengine-master gridengine-exec gridengine-client tcsh lmod
-  iproute2 util-linux shellcheck makeself gcc libc6-dev python3 git curl ca-certificates bzip2 xz-utils)
+  iproute2 util-linux shellcheck makeself gcc libc6-dev python3 git curl ca-certificates bzip2 xz-utils
+  squashfs-tools docker-registry apache2-utils openssl)
 if [[ $(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>&1 | sort -u) != 'install ok installed' ]]; then
   # The daemons belong in the test cluster's namespaces, not on this machine.
   if [[ ! -e /usr/sbin/policy-rc.d ]]; then
@@ -22,10 +23,18 @@ fi
 
 # gsub's own way of getting micromamba: a copy from PATH, else a checked download.
 mamba() {
-  root=$PWD/.tools bash -c 'source scripts/parts/messages.sh; source scripts/parts/micromamba.sh; mamba "$@"' mamba "$@"
+  _root=$PWD/.tools bash -c 'source scripts/parts/messages.sh; source scripts/parts/micromamba.sh; mamba "$@"' mamba "$@"
 }
 [[ -x .tools/bin/micromamba ]] || mamba --version >/dev/null
 if [[ ! -x .tools/bin/golangci-lint ]]; then
   mamba create -q -y -p "$PWD/.tools/lint" -c conda-forge --no-deps golangci-lint=2.12.2
   ln -sf ../lint/bin/golangci-lint .tools/bin
 fi
+# Container runtimes know their own path, so each is installed for where the test cluster sees it.
+for runtime in apptainer=1.4.5 singularityce=3.9.5 singularity=3.8.6; do
+  dir=.tools/runtimes/${runtime%=*}
+  [[ -e $dir/whole ]] && continue
+  rm -rf "$dir"
+  mamba create -q -y -p "$PWD/$dir" --relocate-prefix "/opt/gsub/$dir" -c conda-forge "$runtime"
+  touch "$dir/whole"
+done

@@ -91,3 +91,17 @@ func Size(bytes int64) string {
 	}
 	return fmt.Sprintf("%.1f %ciB", n, "KMGT"[unit])
 }
+
+// RemoveTree is os.RemoveAll for a tree with folders that their owner may not write, as images have.
+func RemoveTree(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(dir, 0o700) // what stays closed shows below
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}

@@ -30,6 +30,7 @@ type Job struct {
 	Project string // with links followed
 	Witness string // a file that a node which sees the project sees too
 	Text    string // of the job file
+	Again   bool   // setup is to run even if it has
 }
 
 // Options says how to plan.
@@ -57,7 +58,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
 	}
 	siteName := cmp.Or(s.site.Name, s.cluster.Name())
-	j := &Job{Project: files.Real(file.Project), Text: file.Text}
+	j := &Job{Project: files.Real(file.Project), Text: file.Text, Again: o.Lock == SolveAgain}
 	j.Witness = filepath.Join(j.Project, filepath.Base(path))
 	if j.Job, err = file.For(siteName); err != nil {
 		return nil, err

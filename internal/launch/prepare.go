@@ -30,12 +30,15 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 	}
 	dir := j.Project
 	if j.Script.Setup.Text != "" || len(j.Script.Setup.Args) > 0 {
-		// What setup makes belongs where the job will run.
-		if mirror := s.mirrorFor(work, j); mirror != "" && s.hidden(j.Project) {
+		// What setup makes belongs where the job will run; a snapshot is made from the project.
+		if mirror := s.mirrorFor(work, j); mirror != "" && s.hidden(j.Project) && !j.Job.Snapshot {
 			dir = mirror
 		}
 	}
 	stamp, want := j.Script.SetupStamp(work.Root(), dir)
+	if stamp != "" && (j.Again || !files.Exists(dir)) { // a purge has taken the mirror
+		_ = os.Remove(stamp)
+	}
 	got, _ := os.ReadFile(stamp)
 	id, setupDue := j.Script.ToolchainID, string(got) != want
 	if id != "" && work.Toolchains().Condemned(id) {
@@ -45,6 +48,9 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 	}
 	if !setupDue && (id == "" || work.Toolchains().Ready(id)) {
 		return nil
+	}
+	if id != "" && strings.Contains(string(work), " ") {
+		s.Say("warning: some of conda's programs cannot start from a path with a space; a link to the work directory, given with --work, avoids that")
 	}
 	if setupDue {
 		if _, err := passed(j); err != nil {
@@ -125,6 +131,10 @@ func (s *Session) updateMirror(ctx context.Context, work workdir.Dir, j *Job) er
 	if n := len(report.Kept); n > 0 {
 		s.Say(fmt.Sprintf("warning: %s changed both here and in the mirror %s, which keeps its own (%d in all); delete a file there to have it copied again",
 			strings.Join(report.Kept[:min(n, 5)], ", "), dir, n))
+	}
+	if n := len(report.Stale); n > 0 {
+		s.Say(fmt.Sprintf("warning: %s is gone from the project but still in the mirror %s, where Python may import it (%d in all); delete it there",
+			strings.Join(report.Stale[:min(n, 5)], ", "), dir, n))
 	}
 	for _, name := range slices.Sorted(maps.Keys(report.Links)) {
 		if target := report.Links[name]; !s.seen(work, target) && (s.hidden(target) || files.Within(target, files.Real(os.Getenv("HOME")))) {

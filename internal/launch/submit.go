@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"gsub/internal/files"
@@ -111,6 +112,8 @@ func (s *Session) handOver(ctx context.Context, j *Job, r *runs.Run) error {
 	}
 	jobs, lookErr := sched.Jobs(ctx, nil)
 	if lookErr == nil {
+		// Slurm keeps a failed job for some that it refuses.
+		jobs = slices.DeleteFunc(jobs, func(job scheduler.Job) bool { return job.State.Ended() && !errors.Is(err, scheduler.ErrUncertain) })
 		_ = r.Adopt(ctx, sched, jobs)
 	}
 	if r.SchedulerID != "" {

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gsub/internal/files"
@@ -19,9 +21,12 @@ import (
 // Lines are added before the copy takes its place, so an interruption loses nothing.
 type journal map[string][][2]string
 
+// stamp tells versions of a copy apart. A job's chmod is no change to it.
 func stamp(info fs.FileInfo) string {
-	return fmt.Sprintf("%d,%d,%o", info.Size(), info.ModTime().UnixNano(), uint32(info.Mode()))
+	return fmt.Sprintf("%d,%d", info.Size(), info.ModTime().UnixNano())
 }
+
+func (e entry) stamp() string { return fmt.Sprintf("%s,%o", stamp(e.info), uint32(e.info.Mode())) }
 
 func readJournal(path string) journal {
 	text, _ := os.ReadFile(path) // without it, every file there counts as changed
@@ -37,6 +42,7 @@ func readJournal(path string) journal {
 // Report is what an update could not make right.
 type Report struct {
 	Kept  []string          // changed in both places; the mirror's stays
+	Stale []string          // Python files that the project has dropped, which can shadow their successors
 	Links map[string]string // links that lead out of the project, and where to
 }
 
@@ -64,15 +70,21 @@ func (s Source) Update(ctx context.Context, dir, journalPath string) (Report, er
 				report.Links[e.name] = target
 			}
 		}
-		made := j[fmt.Sprintf("%q", e.name)]
+		made := j[strconv.Quote(e.name)]
+		delete(j, strconv.Quote(e.name))
 		switch there := copies[i]; {
 		case there == nil:
 			stale = append(stale, e)
-		case there.IsDir() && e.info.IsDir(), slices.Contains(made, [2]string{stamp(e.info), stamp(there)}):
+		case there.IsDir() && e.info.IsDir(), slices.Contains(made, [2]string{e.stamp(), stamp(there)}):
 		case !e.info.IsDir() && slices.ContainsFunc(made, func(m [2]string) bool { return m[1] == stamp(there) }):
 			stale = append(stale, e)
-		case !slices.ContainsFunc(made, func(m [2]string) bool { return m[0] == stamp(e.info) }) && !s.same(e, filepath.Join(dir, e.name), there):
+		case !slices.ContainsFunc(made, func(m [2]string) bool { return m[0] == e.stamp() }) && !s.same(e, filepath.Join(dir, e.name), there):
 			report.Kept = append(report.Kept, e.name)
+		}
+	}
+	for _, quoted := range slices.Sorted(maps.Keys(j)) {
+		if name, _ := strconv.Unquote(quoted); strings.HasSuffix(name, ".py") && files.Exists(filepath.Join(dir, name)) {
+			report.Stale = append(report.Stale, name)
 		}
 	}
 	if len(stale) == 0 {
@@ -126,7 +138,7 @@ func (s Source) publish(e entry, to string, log *os.File) error {
 	}
 	made, err := os.Lstat(temporary) // file systems round times differently
 	if err == nil {
-		_, err = fmt.Fprintf(log, "%s %s %q\n", stamp(e.info), stamp(made), e.name)
+		_, err = fmt.Fprintf(log, "%s %s %q\n", e.stamp(), stamp(made), e.name)
 	}
 	if err == nil {
 		err = os.Rename(temporary, to)

@@ -6,12 +6,12 @@ install_conda() { # new packages join the shared cache only when whole
   [[ ! -d $base/noarch ]] || conda=("${conda[@]/#conda-forge\//}") # the folder is the channel itself
   { echo @EXPLICIT; for url in "${conda[@]}"; do [[ $url == /* || $url == *://* ]] || url=${base%/}/$url; echo "$url"; done; } >conda.txt
   local installer=$BASHPID; while sleep $((++pause + 2)) &>/dev/null && [[ -d /proc/$installer ]]; do
-    say "downloaded $(fetched -type f -printf '%s\n' | awk '{n += $1} END {print int(n / 2^20)}') MiB, linked $(compgen -G "$prefix/conda-meta/*.json" | wc -l) of ${#conda[@]} packages"
+    say "downloaded $(fetched -type f -printf '%s\n' | awk '{n += $1} END {print int(n / 2^20)}') MiB, linked $(compgen -G "$_prefix/conda-meta/*.json" | wc -l) of ${#conda[@]} packages"
   done & progress=$!
-  CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$prefix" -f conda.txt >/dev/null 2>conda.log
+  CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$_prefix" -f conda.txt >/dev/null 2>conda.log
   status=$?; signal TERM "$progress"
-  fetched -type d -print | while read -r dir; do
-    [[ -e $dir/info/repodata_record.json ]] && mkdir -p "$root/cache/${dir%/*}" && mv -T "$dir" "$root/cache/$dir"
+  fetched -type d -print | while read -r _dir; do
+    [[ -e $_dir/info/repodata_record.json ]] && mkdir -p "$_root/cache/${_dir%/*}" && mv -T "$_dir" "$_root/cache/$_dir"
   done 2>/dev/null
   ((status == 0)) || { tail -n 12 conda.log >&2; return 1; }
 }

@@ -7,29 +7,32 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  [[ ! $clock ]] || signal TERM "$clock" #: clock
-  [[ $stop ]] || rm -rf "${litter[@]}"
-  [[ ! -d $run ]] || { say "ended with status $code${stop:+, stopped by $stop}"; printf 'stop=%s\ncode=%s\n' "$stop" "$code" >"$run/exit"; }
-  rm -rf "${litter[@]}"
-  [[ $stop != 'the time limit' ]] || exit 124 #: clock
-  ((code != 99 && code != 100)) || exit 1 # Grid Engine reruns a job that exits 99 and parks one that exits 100. #: gridengine
-  exit "$code"
+  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  [[ $_stop ]] || rm -rf "${_litter[@]}"
+  [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
+  rm -rf "${_litter[@]}"
+  [[ $_stop != 'the time limit' ]] || exit 124 #: clock
+  ((_code != 99 && _code != 100)) || exit 1 # Grid Engine reruns a job that exits 99 and parks one that exits 100. #: gridengine
+  exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset run stop clock litter GSUB_OUT; mode=${1:-run} context=$2 code=125
-  [[ $mode == run || $mode == prepare ]] || die "the only argument is prepare, not $mode"
-  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$scheduler_id-$RANDOM
+  unset _run _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
+  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment #: slurm
   trap finish EXIT
-  [[ ! $context ]] || source "$context" || die "cannot read $context"
+  [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
-  [[ ! $run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$scheduler_id" "$HOSTNAME:$$" "$toolchain" "$PWD" >"$run/started"; rm -f "$run"/{exit,error}; }
-  (trap 'exit 143' TERM INT HUP; start) <&0 & pid=$!
-  for name in TERM INT HUP; do trap "stop=\${stop:-SIG$name}; signal $name $pid" "$name"; done
-  for name in USR1 USR2; do trap "signal $name $pid" "$name"; done
-  trap "stop=\${stop:-qdel}; signal TERM $pid" USR2 # with -notify, this comes before KILL #: gridengine
-  trap "stop=\${stop:-the time limit}; signal TERM $pid" ALRM #: clock
-  [[ ! $run ]] || { (trap '' USR1 USR2; sleep "$time_limit" && kill -ALRM $$ && sleep "$time_to_stop" && signal KILL "$pid") &>/dev/null & clock=$!; } #: clock
-  { while kill -0 "$pid"; do wait "$pid"; done; wait "$pid"; code=$?; } 2>/dev/null # a trap cuts a wait short
+  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_toolchain" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
+  for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
+  for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
+  # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short. #: slurm
+  sleep infinity &>/dev/null & _helpers+=($!) #: slurm
+  trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: slurm
+  trap "_stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify, this comes before KILL #: gridengine
+  trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM #: clock
+  [[ ! $_run ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); } #: clock
+  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
 }

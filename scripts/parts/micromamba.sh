@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 
 mamba() { # with a home of its own, since it always writes there
-  local program=${GSUB_MICROMAMBA:-$root/bin/micromamba} new=$root/bin/.$HOSTNAME.$BASHPID home=$root/cache/micromamba
+  local program=${GSUB_MICROMAMBA:-$_root/bin/micromamba} new=$_root/bin/.$HOSTNAME.$BASHPID home=$_root/cache/micromamba
   if [[ ! -x $program ]]; then
     { install -D "$(type -P micromamba)" "$new" && [[ $("$new" --version) == [2-9].* ]]; } 2>/dev/null || {
       curl -fsSL --connect-timeout 20 --create-dirs -o "$new" "https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-${HOSTTYPE/x86_/}" &&

@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2154,SC2317
 
 start() { #: steps
-  toolchain_ready || { locked "$root/toolchains/$toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: toolchain
+  toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: toolchain
   run_setup #: setup
-  [[ $mode == run ]] || return 0 #: steps
+  [[ $_mode == run ]] || return 0 #: steps
   check_gpus #: gpu
   environment #: environment
   job #: steps
 } #: steps
-start() { [[ $mode == prepare ]] || job; } #: !steps
+start() { [[ $_mode == prepare ]] || job; } #: !steps

@@ -1,24 +1,24 @@
 # shellcheck shell=bash disable=SC1090,SC2034,SC2154
 
 toolchain_ready() { # a sample of its files is looked for, since scratch purges eat them
-  prefix=$(readlink -e "$root/toolchains/$toolchain") && [[ -s $prefix/.gsub/sample ]] && mapfile -t sample <"$prefix/.gsub/sample" || return
-  for file in "${sample[@]}"; do [[ -e $prefix/$file ]] || { lost=$file; return 1; }; done
+  _prefix=$(readlink -e "$_root/toolchains/$_toolchain") && [[ -s $_prefix/.gsub/sample ]] && mapfile -t _sample <"$_prefix/.gsub/sample" || return
+  for _file in "${_sample[@]}"; do [[ -e $_prefix/$_file ]] || { _lost=$_file; return 1; }; done
 }
 
 install_toolchain() { # under a unique name, published with one rename; GPFS needs TMPDIR beside it
   toolchain_ready && return
-  say "${lost:+$lost is gone, so re}installing toolchain $toolchain ($summary)"
-  prefix=$(mktemp -u "$root/toolchains/$toolchain.XXXXXX") && export TMPDIR=$prefix.tmp TMP=$prefix.tmp TEMP=$prefix.tmp && litter=("$prefix" "$TMPDIR")
-  { packages && mkdir "$TMPDIR" && cd "$TMPDIR" && build_toolchain && mkdir "$prefix/.gsub" && echo "$summary" >"$prefix/.gsub/summary" &&
-    find "$prefix" -name .gsub -prune -o ! -type d ! -xtype l ! -name '*.pyc' -printf '%s %P\n' >"$prefix/.gsub/files" &&
-    awk '/\.so[.0-9]*$|^[0-9]+ bin\/python/ || NR % 50 == 1' "$prefix/.gsub/files" | cut -d ' ' -f 2- >"$prefix/.gsub/sample" && ln -s "${prefix##*/}" link; } ||
-    die "could not install the toolchain on $HOSTNAME. ${run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare). }If space ran out, check the quota of inodes as well as bytes; gsub env gc frees both"
-  litter=("$TMPDIR"); mv -T link "$root/toolchains/$toolchain"
+  say "${_lost:+$_lost is gone, so re}installing toolchain $_toolchain ($_summary)"
+  _prefix=$(mktemp -u "$_root/toolchains/$_toolchain.XXXXXX") && export TMPDIR=$_prefix.tmp TMP=$_prefix.tmp TEMP=$_prefix.tmp && _litter=("$_prefix" "$TMPDIR")
+  { packages && mkdir "$TMPDIR" && cd "$TMPDIR" && build_toolchain && mkdir "$_prefix/.gsub" && echo "$_summary" >"$_prefix/.gsub/summary" &&
+    find "$_prefix" -name .gsub -prune -o ! -type d ! -xtype l ! -name '*.pyc' -printf '%s %P\n' >"$_prefix/.gsub/files" &&
+    awk '/\.so[.0-9]*$|^[0-9]+ bin\/python/ || NR % 50 == 1' "$_prefix/.gsub/files" | cut -d ' ' -f 2- >"$_prefix/.gsub/sample" && ln -s "${_prefix##*/}" link; } ||
+    die "could not install the toolchain on $HOSTNAME. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare). }If space ran out, check the quota of inodes as well as bytes; gsub env gc frees both"
+  _litter=("$TMPDIR"); mv -T link "$_root/toolchains/$_toolchain"
 }
 
 use_toolchain() {
-  unset PYTHONHOME; export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1
-  for file in "$prefix"/etc/conda/activate.d/*.sh; do [[ ! -f $file ]] || source "$file"; done
-  read -r dir <"$prefix/cuda/wheels"; export LD_LIBRARY_PATH=$dir$prefix/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} PATH=$prefix/cuda/bin:$PATH #: cuda
-  [[ ! -x $prefix/cuda/bin/nvcc && $CUDA_HOME$(type -P nvcc) ]] || export CUDA_HOME=$prefix/cuda CUDA_PATH=$prefix/cuda #: cuda
+  unset PYTHONHOME; export CONDA_PREFIX=$_prefix PATH=$_prefix/bin:$PATH PYTHONNOUSERSITE=1
+  for _file in "$_prefix"/etc/conda/activate.d/*.sh; do [[ ! -f $_file ]] || source "$_file"; done
+  read -r _dir <"$_prefix/cuda/wheels"; export LD_LIBRARY_PATH=$_dir$_prefix/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} PATH=$_prefix/cuda/bin:$PATH #: cuda
+  [[ ! -x $_prefix/cuda/bin/nvcc && $CUDA_HOME$(type -P nvcc) ]] || export CUDA_HOME=$_prefix/cuda CUDA_PATH=$_prefix/cuda #: cuda
 }

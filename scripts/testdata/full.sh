@@ -21,16 +21,16 @@ environment() {
   export NOTE='“a” $b'
 }
 
-scheduler_id=${JOB_ID:-$$} toolchain=0123456789ab summary='CUDA 12.4, 4 packages' time_limit=3600 time_to_stop=10 gpu_variable=SGE_HGR_gpu setup_id=job-2cf24dba5fb0=be82a57854ef site_work="/lustre/${USER}" site_tmp=/local site_modules=/opt/modules.sh
+_scheduler_id=${JOB_ID:-$$} _toolchain=0123456789ab _summary='CUDA 12.4, 4 packages' _time_limit=3600 _time_to_stop=10 _gpu_variable=SGE_HGR_gpu _setup_id=job-2cf24dba5fb0=be82a57854ef _site_work="/lustre/${USER}" _site_tmp=/local _site_modules=/opt/modules.sh
 say() { printf 'gsub: %s\n' "$*" >&2; }
-die() { say "$*"; [[ ! -d $run ]] || printf '%s\n' "$*" >"$run/error"; exit 125; }
+die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
 run_bash() { exec "$BASH" -c "trap exit TERM INT HUP; trap '' USR1 USR2; $1"; }
 run_program() { trap '' USR1 USR2; exec -- "$@"; }
 
 start() {
-  toolchain_ready || { locked "$root/toolchains/$toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
+  toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
   run_setup
-  [[ $mode == run ]] || return 0
+  [[ $_mode == run ]] || return 0
   check_gpus
   environment
   job
@@ -38,20 +38,20 @@ start() {
 
 # The job gets a home if it has none, and a TMPDIR where programs can run and sockets fit.
 make_folders() {
-  [[ $GSUB_WORK || ! -w $site_work ]] || GSUB_WORK=$site_work
-  for dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $dir || ! -w $dir ]] || GSUB_WORK=$dir; done
+  [[ $GSUB_WORK || ! -w $_site_work ]] || GSUB_WORK=$_site_work
+  for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
-  root=$GSUB_WORK/gsub
-  [[ $mode == prepare ]] || export GSUB_OUT=${run:=$root/runs/$GSUB_RUN}/out
-  (umask 077 && exec mkdir -p "$root"/{home,tmp} "${GSUB_OUT:-$root}") || die "cannot write to $root on $HOSTNAME"
-  mkdir -p "$site_tmp" 2>/dev/null && local SLURM_TMPDIR=$site_tmp
-  for dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$root/tmp"; do
-    [[ $dir == /* ]] && tmp=$(mktemp -d "$dir/gsub.XXXXXX") && litter+=("$tmp") && echo >"$tmp/.x" && chmod +x "$tmp/.x" && [[ -x $tmp/.x ]] && break
+  _root=$GSUB_WORK/gsub
+  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
+  mkdir -p "$_site_tmp" 2>/dev/null && local SLURM_TMPDIR=$_site_tmp
+  for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do
+    [[ $_dir == /* ]] && _tmp=$(mktemp -d "$_dir/gsub.XXXXXX") && _litter+=("$_tmp") && echo >"$_tmp/.x" && chmod +x "$_tmp/.x" && [[ -x $_tmp/.x ]] && break
   done 2>/dev/null || die "no temporary folder on $HOSTNAME has room and lets programs run"
-  ((${#tmp} > 50)) && ln -sT "$tmp" "/tmp/${tmp##*/}" && tmp=/tmp/${tmp##*/} && litter+=("$tmp")
-  [[ -d $HOME && -w $HOME ]] || export HOME=$root/home
-  export GSUB_WORK TMPDIR=$tmp TMP=$tmp TEMP=$tmp XDG_CACHE_HOME=$root/cache/jobs PYTHONUNBUFFERED=1
-  export TRITON_CACHE_DIR=$tmp/triton CUDA_CACHE_PATH=$tmp/cuda CUPY_CACHE_DIR=$tmp/cupy # these race on shared disks
+  ((${#_tmp} > 50)) && ln -sT "$_tmp" "/tmp/${_tmp##*/}" && _tmp=/tmp/${_tmp##*/} && _litter+=("$_tmp")
+  [[ -d $HOME && -w $HOME ]] || export HOME=$_root/home
+  export GSUB_WORK TMPDIR=$_tmp TMP=$_tmp TEMP=$_tmp XDG_CACHE_HOME=$_root/cache/jobs PYTHONUNBUFFERED=1
+  export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
 check_gpus() {
@@ -59,79 +59,79 @@ check_gpus() {
   limit=$(ulimit -v)
   [[ $limit == unlimited ]] || ((limit >= 32 << 20)) || say "warning: address space is capped at $((limit >> 10)) MiB (ulimit -v), and CUDA can fail under 32 GiB"
   # Grid Engine may list the job's GPUs in a variable of the site's; a number with a dot is an amount.
-  ids=${!gpu_variable:-$SGE_GPU} ids=${ids// /,}
-  [[ ${CUDA_VISIBLE_DEVICES+set} || ! $ids || $ids == *.* ]] || export CUDA_VISIBLE_DEVICES=$ids
-  [[ ! $ids =~ ^([A-Za-z]+[0-9]+,?)+$ || $CUDA_VISIBLE_DEVICES != "$ids" ]] || CUDA_VISIBLE_DEVICES=${ids//[A-Za-z]/}
+  _ids=${!_gpu_variable:-$SGE_GPU} _ids=${_ids// /,}
+  [[ ${CUDA_VISIBLE_DEVICES+set} || ! $_ids || $_ids == *.* ]] || export CUDA_VISIBLE_DEVICES=$_ids
+  [[ ! $_ids =~ ^([A-Za-z]+[0-9]+,?)+$ || $CUDA_VISIBLE_DEVICES != "$_ids" ]] || CUDA_VISIBLE_DEVICES=${_ids//[A-Za-z]/}
   say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
 }
 
 load_modules() { # module is a function that only login shells have
-  source "$site_modules"
-  for file in "$MODULESHOME/init/bash" /etc/profile.d/{modules,lmod,z00_lmod}.sh /usr/share/{lmod/lmod,[Mm]odules}/init/bash; do
-    [[ $(type -t module) || ! -f $file ]] || source "$file"
+  source "$_site_modules"
+  for _file in "$MODULESHOME/init/bash" /etc/profile.d/{modules,lmod,z00_lmod}.sh /usr/share/{lmod/lmod,[Mm]odules}/init/bash; do
+    [[ $(type -t module) || ! -f $_file ]] || source "$_file"
   done
   type module &>/dev/null || die "found no module command on $HOSTNAME; name the file that defines it with: gsub site set modules_init FILE"
   module load "$@" || die "could not load modules: $*; module avail lists them"
 }
 
 pass_env() {
-  [[ $context || ! -f $root/pass_env.sh ]] || source "$root/pass_env.sh"
-  for name; do
-    [[ ${!name+set} ]] || die "$name is not set; without gsub, write $name=VALUE in $root/pass_env.sh"
-    export "${name?}"
+  [[ $_context || ! -f $_root/pass_env.sh ]] || source "$_root/pass_env.sh"
+  for _name; do
+    [[ ${!_name+set} ]] || die "$_name is not set; without gsub, write $_name=VALUE in $_root/pass_env.sh"
+    export "${_name?}"
   done
 }
 
 locked() ( # PATH COMMAND. The lock only saves duplicate work, so a dead or silent owner loses it.
-  lock=$1 me=$BASHPID litter=() waited=''
-  mkdir -p "${lock%/*}"
-  until ln -sT "$HOSTNAME:$me" "$lock" 2>/dev/null || ! owner=$(readlink "$lock"); do
-    if [[ $owner == "$HOSTNAME":* && ! -d /proc/${owner#*:} || $(find "$lock" -mmin +1 2>/dev/null) ]]; then rm -f "$lock"; else
-      [[ $waited ]] || say "waiting for ${waited:=$owner}, which is doing the same work"; sleep 0.3
+  _lock=$1 _me=$BASHPID _litter=() _waited=''
+  mkdir -p "${_lock%/*}"
+  until ln -sT "$HOSTNAME:$_me" "$_lock" 2>/dev/null || ! _owner=$(readlink "$_lock"); do
+    if [[ $_owner == "$HOSTNAME":* && ! -d /proc/${_owner#*:} || $(find "$_lock" -mmin +1 2>/dev/null) ]]; then rm -f "$_lock"; else
+      [[ $_waited ]] || say "waiting for ${_waited:=$_owner}, which is doing the same work"; sleep 0.3
     fi
   done
-  trap 'rm -rf "${litter[@]}" "$lock"' EXIT; trap 'exit 143' TERM INT HUP
-  while sleep 10 && [[ -d /proc/$me ]]; do touch -ch "$lock"; done &>/dev/null &
+  trap 'rm -rf "${_litter[@]}" "$_lock"' EXIT; trap 'exit 143' TERM INT HUP
+  while sleep 10 && [[ -d /proc/$_me ]]; do touch -ch "$_lock"; done &>/dev/null &
   "$2"
 )
 
 run_setup() { # once in each project folder, and again when its text changes
-  [[ ! $context ]] || return 0
-  cd "${GSUB_SETUP_DIR:-.}" && GSUB_PROJECT=$PWD stamp=$root/setups$PWD/${setup_id%=*} || exit
-  locked "$stamp.lock" setup_once || exit
+  [[ ! $_context ]] || return 0
+  cd "${GSUB_SETUP_DIR:-.}" && GSUB_PROJECT=$PWD _stamp=$_root/setups$PWD/${_setup_id%=*} || exit
+  locked "$_stamp.lock" setup_once || exit
 }
 setup_once() {
-  [[ -f $stamp && $(<"$stamp") == "${setup_id#*=}" ]] && return
-  say "running setup in $PWD"; rm -f "$stamp"
-  (environment; setup) || die "setup failed with status $?${run:+; if it needs a network, run this script on the login node first, with the argument prepare}"
-  echo "${setup_id#*=}" >"$stamp"
+  [[ -f $_stamp && $(<"$_stamp") == "${_setup_id#*=}" ]] && return
+  say "running setup in $PWD"; rm -f "$_stamp"
+  (environment; setup) || die "setup failed with status $?${_run:+; if it needs a network, run this script on the login node first, with the argument prepare}"
+  echo "${_setup_id#*=}" >"$_stamp"
 }
 
 toolchain_ready() { # a sample of its files is looked for, since scratch purges eat them
-  prefix=$(readlink -e "$root/toolchains/$toolchain") && [[ -s $prefix/.gsub/sample ]] && mapfile -t sample <"$prefix/.gsub/sample" || return
-  for file in "${sample[@]}"; do [[ -e $prefix/$file ]] || { lost=$file; return 1; }; done
+  _prefix=$(readlink -e "$_root/toolchains/$_toolchain") && [[ -s $_prefix/.gsub/sample ]] && mapfile -t _sample <"$_prefix/.gsub/sample" || return
+  for _file in "${_sample[@]}"; do [[ -e $_prefix/$_file ]] || { _lost=$_file; return 1; }; done
 }
 
 install_toolchain() { # under a unique name, published with one rename; GPFS needs TMPDIR beside it
   toolchain_ready && return
-  say "${lost:+$lost is gone, so re}installing toolchain $toolchain ($summary)"
-  prefix=$(mktemp -u "$root/toolchains/$toolchain.XXXXXX") && export TMPDIR=$prefix.tmp TMP=$prefix.tmp TEMP=$prefix.tmp && litter=("$prefix" "$TMPDIR")
-  { packages && mkdir "$TMPDIR" && cd "$TMPDIR" && build_toolchain && mkdir "$prefix/.gsub" && echo "$summary" >"$prefix/.gsub/summary" &&
-    find "$prefix" -name .gsub -prune -o ! -type d ! -xtype l ! -name '*.pyc' -printf '%s %P\n' >"$prefix/.gsub/files" &&
-    awk '/\.so[.0-9]*$|^[0-9]+ bin\/python/ || NR % 50 == 1' "$prefix/.gsub/files" | cut -d ' ' -f 2- >"$prefix/.gsub/sample" && ln -s "${prefix##*/}" link; } ||
-    die "could not install the toolchain on $HOSTNAME. ${run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare). }If space ran out, check the quota of inodes as well as bytes; gsub env gc frees both"
-  litter=("$TMPDIR"); mv -T link "$root/toolchains/$toolchain"
+  say "${_lost:+$_lost is gone, so re}installing toolchain $_toolchain ($_summary)"
+  _prefix=$(mktemp -u "$_root/toolchains/$_toolchain.XXXXXX") && export TMPDIR=$_prefix.tmp TMP=$_prefix.tmp TEMP=$_prefix.tmp && _litter=("$_prefix" "$TMPDIR")
+  { packages && mkdir "$TMPDIR" && cd "$TMPDIR" && build_toolchain && mkdir "$_prefix/.gsub" && echo "$_summary" >"$_prefix/.gsub/summary" &&
+    find "$_prefix" -name .gsub -prune -o ! -type d ! -xtype l ! -name '*.pyc' -printf '%s %P\n' >"$_prefix/.gsub/files" &&
+    awk '/\.so[.0-9]*$|^[0-9]+ bin\/python/ || NR % 50 == 1' "$_prefix/.gsub/files" | cut -d ' ' -f 2- >"$_prefix/.gsub/sample" && ln -s "${_prefix##*/}" link; } ||
+    die "could not install the toolchain on $HOSTNAME. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare). }If space ran out, check the quota of inodes as well as bytes; gsub env gc frees both"
+  _litter=("$TMPDIR"); mv -T link "$_root/toolchains/$_toolchain"
 }
 
 use_toolchain() {
-  unset PYTHONHOME; export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1
-  for file in "$prefix"/etc/conda/activate.d/*.sh; do [[ ! -f $file ]] || source "$file"; done
-  read -r dir <"$prefix/cuda/wheels"; export LD_LIBRARY_PATH=$dir$prefix/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} PATH=$prefix/cuda/bin:$PATH
-  [[ ! -x $prefix/cuda/bin/nvcc && $CUDA_HOME$(type -P nvcc) ]] || export CUDA_HOME=$prefix/cuda CUDA_PATH=$prefix/cuda
+  unset PYTHONHOME; export CONDA_PREFIX=$_prefix PATH=$_prefix/bin:$PATH PYTHONNOUSERSITE=1
+  for _file in "$_prefix"/etc/conda/activate.d/*.sh; do [[ ! -f $_file ]] || source "$_file"; done
+  read -r _dir <"$_prefix/cuda/wheels"; export LD_LIBRARY_PATH=$_dir$_prefix/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} PATH=$_prefix/cuda/bin:$PATH
+  [[ ! -x $_prefix/cuda/bin/nvcc && $CUDA_HOME$(type -P nvcc) ]] || export CUDA_HOME=$_prefix/cuda CUDA_PATH=$_prefix/cuda
 }
 
 mamba() { # with a home of its own, since it always writes there
-  local program=${GSUB_MICROMAMBA:-$root/bin/micromamba} new=$root/bin/.$HOSTNAME.$BASHPID home=$root/cache/micromamba
+  local program=${GSUB_MICROMAMBA:-$_root/bin/micromamba} new=$_root/bin/.$HOSTNAME.$BASHPID home=$_root/cache/micromamba
   if [[ ! -x $program ]]; then
     { install -D "$(type -P micromamba)" "$new" && [[ $("$new" --version) == [2-9].* ]]; } 2>/dev/null || {
       curl -fsSL --connect-timeout 20 --create-dirs -o "$new" "https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-${HOSTTYPE/x86_/}" &&
@@ -149,12 +149,12 @@ install_conda() { # new packages join the shared cache only when whole
   [[ ! -d $base/noarch ]] || conda=("${conda[@]/#conda-forge\//}") # the folder is the channel itself
   { echo @EXPLICIT; for url in "${conda[@]}"; do [[ $url == /* || $url == *://* ]] || url=${base%/}/$url; echo "$url"; done; } >conda.txt
   local installer=$BASHPID; while sleep $((++pause + 2)) &>/dev/null && [[ -d /proc/$installer ]]; do
-    say "downloaded $(fetched -type f -printf '%s\n' | awk '{n += $1} END {print int(n / 2^20)}') MiB, linked $(compgen -G "$prefix/conda-meta/*.json" | wc -l) of ${#conda[@]} packages"
+    say "downloaded $(fetched -type f -printf '%s\n' | awk '{n += $1} END {print int(n / 2^20)}') MiB, linked $(compgen -G "$_prefix/conda-meta/*.json" | wc -l) of ${#conda[@]} packages"
   done & progress=$!
-  CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$prefix" -f conda.txt >/dev/null 2>conda.log
+  CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$_prefix" -f conda.txt >/dev/null 2>conda.log
   status=$?; signal TERM "$progress"
-  fetched -type d -print | while read -r dir; do
-    [[ -e $dir/info/repodata_record.json ]] && mkdir -p "$root/cache/${dir%/*}" && mv -T "$dir" "$root/cache/$dir"
+  fetched -type d -print | while read -r _dir; do
+    [[ -e $_dir/info/repodata_record.json ]] && mkdir -p "$_root/cache/${_dir%/*}" && mv -T "$_dir" "$_root/cache/$_dir"
   done 2>/dev/null
   ((status == 0)) || { tail -n 12 conda.log >&2; return 1; }
 }
@@ -164,29 +164,29 @@ checked() { [[ $(sha256sum <"$2") == "$1"* ]] || die "$2 is missing, or is not t
 install_pip() {
   for ((i = 0; i < ${#wheels[@]}; i += 2)); do checked "${wheels[@]:i:2}"; ln -s "${wheels[i + 1]}" .; pip+=("./${wheels[i + 1]##*/}"); done
   printf '%s\n' "${pip[@]}" >pip.txt
-  PATH=$prefix/bin:$PATH UV_CACHE_DIR=$root/cache/uv "$prefix/bin/uv" pip install --python "$prefix/bin/python" --no-deps -r pip.txt "${pip_options[@]}"
+  PATH=$_prefix/bin:$PATH UV_CACHE_DIR=$_root/cache/uv "$_prefix/bin/uv" pip install --python "$_prefix/bin/python" --no-deps -r pip.txt "${pip_options[@]}"
 }
 
 unpack_archives() { # a runfile is only unpacked: its installer writes to /tmp whatever TMPDIR says
   for ((i = 0; i < ${#archives[@]}; i += 2)); do
-    checked "${archives[@]:i:2}"; file=${archives[i + 1]} found=''; say "unpacking ${file##*/}"
-    if [[ $file == *.run ]]; then DISPLAY='' sh "$file" --noexec --target "$PWD/$i" >/dev/null; else mkdir "$i" && tar -xf "$file" -C "$i"; fi || return
-    for dir in "$i"/{builds/{cuda,lib}*,*,.}/{bin,extras,nvvm,{.,targets/*}/{include,lib,lib64}}; do
-      [[ -d $dir && ! -L $dir ]] || continue
-      found=${dir##*/} found=$prefix/cuda/${found/%lib/lib64}
-      mkdir -p "$found" && cp -alf "$dir/." "$found" || return
+    checked "${archives[@]:i:2}"; _file=${archives[i + 1]} found=''; say "unpacking ${_file##*/}"
+    if [[ $_file == *.run ]]; then DISPLAY='' sh "$_file" --noexec --target "$PWD/$i" >/dev/null; else mkdir "$i" && tar -xf "$_file" -C "$i"; fi || return
+    for _dir in "$i"/{builds/{cuda,lib}*,*,.}/{bin,extras,nvvm,{.,targets/*}/{include,lib,lib64}}; do
+      [[ -d $_dir && ! -L $_dir ]] || continue
+      found=${_dir##*/} found=$_prefix/cuda/${found/%lib/lib64}
+      mkdir -p "$found" && cp -alf "$_dir/." "$found" || return
     done
-    [[ $found ]] || die "$file has no bin, include or lib folder, so it is not a CUDA or cuDNN download that gsub knows"
+    [[ $found ]] || die "$_file has no bin, include or lib folder, so it is not a CUDA or cuDNN download that gsub knows"
   done
 }
 
 link_cuda() ( # CUDA_HOME in the classic layout. Wheels that bring their own CUDA come before it.
-  shopt -s nullglob; mkdir -p "$prefix"/cuda/{include,lib64}
-  ln -st "$prefix/cuda/include" "$prefix"/{targets/*/include/*,include/{cudnn,nccl}*.h}
-  ln -st "$prefix/cuda/lib64" "$prefix"/{targets/*/lib/*,lib/lib{cu{blas,dart,dnn,dss,fft,pti,rand,solver,sparse,tensor},nccl,npp,nv}*}
-  ln -s lib64 "$prefix/cuda/lib"; ln -st "$prefix/cuda" "$prefix"/{bi[n],nvv[m]}
-  find "$prefix/lib" -regextype egrep -regex '.*/site-packages/.*/lib(cu(blas|dart|dnn|fft|pti|rand|solver|sparse)|nccl|nvrtc|nvJitLink)\.so[.0-9]*' -printf '%h:\n' |
-    sort -u | tr -d '\n' >"$prefix/cuda/wheels"
+  shopt -s nullglob; mkdir -p "$_prefix"/cuda/{include,lib64}
+  ln -st "$_prefix/cuda/include" "$_prefix"/{targets/*/include/*,include/{cudnn,nccl}*.h}
+  ln -st "$_prefix/cuda/lib64" "$_prefix"/{targets/*/lib/*,lib/lib{cu{blas,dart,dnn,dss,fft,pti,rand,solver,sparse,tensor},nccl,npp,nv}*}
+  ln -s lib64 "$_prefix/cuda/lib"; ln -st "$_prefix/cuda" "$_prefix"/{bi[n],nvv[m]}
+  find "$_prefix/lib" -regextype egrep -regex '.*/site-packages/.*/lib(cu(blas|dart|dnn|fft|pti|rand|solver|sparse)|nccl|nvrtc|nvJitLink)\.so[.0-9]*' -printf '%h:\n' |
+    sort -u | tr -d '\n' >"$_prefix/cuda/wheels"
 ) 2>/dev/null
 
 signal() { # NAME PID: the process and all below it
@@ -196,30 +196,30 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  [[ ! $clock ]] || signal TERM "$clock"
-  [[ $stop ]] || rm -rf "${litter[@]}"
-  [[ ! -d $run ]] || { say "ended with status $code${stop:+, stopped by $stop}"; printf 'stop=%s\ncode=%s\n' "$stop" "$code" >"$run/exit"; }
-  rm -rf "${litter[@]}"
-  [[ $stop != 'the time limit' ]] || exit 124
-  ((code != 99 && code != 100)) || exit 1 # Grid Engine reruns a job that exits 99 and parks one that exits 100.
-  exit "$code"
+  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  [[ $_stop ]] || rm -rf "${_litter[@]}"
+  [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
+  rm -rf "${_litter[@]}"
+  [[ $_stop != 'the time limit' ]] || exit 124
+  ((_code != 99 && _code != 100)) || exit 1 # Grid Engine reruns a job that exits 99 and parks one that exits 100.
+  exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset run stop clock litter GSUB_OUT; mode=${1:-run} context=$2 code=125
-  [[ $mode == run || $mode == prepare ]] || die "the only argument is prepare, not $mode"
-  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$scheduler_id-$RANDOM
+  unset _run _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
+  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   trap finish EXIT
-  [[ ! $context ]] || source "$context" || die "cannot read $context"
+  [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
-  [[ ! $run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$scheduler_id" "$HOSTNAME:$$" "$toolchain" "$PWD" >"$run/started"; rm -f "$run"/{exit,error}; }
-  (trap 'exit 143' TERM INT HUP; start) <&0 & pid=$!
-  for name in TERM INT HUP; do trap "stop=\${stop:-SIG$name}; signal $name $pid" "$name"; done
-  for name in USR1 USR2; do trap "signal $name $pid" "$name"; done
-  trap "stop=\${stop:-qdel}; signal TERM $pid" USR2 # with -notify, this comes before KILL
-  trap "stop=\${stop:-the time limit}; signal TERM $pid" ALRM
-  [[ ! $run ]] || { (trap '' USR1 USR2; sleep "$time_limit" && kill -ALRM $$ && sleep "$time_to_stop" && signal KILL "$pid") &>/dev/null & clock=$!; }
-  { while kill -0 "$pid"; do wait "$pid"; done; wait "$pid"; code=$?; } 2>/dev/null # a trap cuts a wait short
+  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_toolchain" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
+  for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
+  for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
+  trap "_stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify, this comes before KILL
+  trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
+  [[ ! $_run ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
+  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
 }
 
 build_toolchain() { install_conda && install_pip && unpack_archives && link_cuda; }

@@ -8,27 +8,27 @@ job() {
   run_bash "echo \"it's \$HOSTNAME\""
 }
 
-scheduler_id=${SLURM_JOB_ID:-$$} toolchain=''
+_scheduler_id=${SLURM_JOB_ID:-$$} _toolchain=''
 say() { printf 'gsub: %s\n' "$*" >&2; }
-die() { say "$*"; [[ ! -d $run ]] || printf '%s\n' "$*" >"$run/error"; exit 125; }
+die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
 run_bash() { exec "$BASH" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1"; }
 
-start() { [[ $mode == prepare ]] || job; }
+start() { [[ $_mode == prepare ]] || job; }
 
 # The job gets a home if it has none, and a TMPDIR where programs can run and sockets fit.
 make_folders() {
-  for dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $dir || ! -w $dir ]] || GSUB_WORK=$dir; done
+  for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
-  root=$GSUB_WORK/gsub
-  [[ $mode == prepare ]] || export GSUB_OUT=${run:=$root/runs/$GSUB_RUN}/out
-  (umask 077 && exec mkdir -p "$root"/{home,tmp} "${GSUB_OUT:-$root}") || die "cannot write to $root on $HOSTNAME"
-  for dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$root/tmp"; do
-    [[ $dir == /* ]] && tmp=$(mktemp -d "$dir/gsub.XXXXXX") && litter+=("$tmp") && echo >"$tmp/.x" && chmod +x "$tmp/.x" && [[ -x $tmp/.x ]] && break
+  _root=$GSUB_WORK/gsub
+  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
+  for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do
+    [[ $_dir == /* ]] && _tmp=$(mktemp -d "$_dir/gsub.XXXXXX") && _litter+=("$_tmp") && echo >"$_tmp/.x" && chmod +x "$_tmp/.x" && [[ -x $_tmp/.x ]] && break
   done 2>/dev/null || die "no temporary folder on $HOSTNAME has room and lets programs run"
-  ((${#tmp} > 50)) && ln -sT "$tmp" "/tmp/${tmp##*/}" && tmp=/tmp/${tmp##*/} && litter+=("$tmp")
-  [[ -d $HOME && -w $HOME ]] || export HOME=$root/home
-  export GSUB_WORK TMPDIR=$tmp TMP=$tmp TEMP=$tmp XDG_CACHE_HOME=$root/cache/jobs PYTHONUNBUFFERED=1
-  export TRITON_CACHE_DIR=$tmp/triton CUDA_CACHE_PATH=$tmp/cuda CUPY_CACHE_DIR=$tmp/cupy # these race on shared disks
+  ((${#_tmp} > 50)) && ln -sT "$_tmp" "/tmp/${_tmp##*/}" && _tmp=/tmp/${_tmp##*/} && _litter+=("$_tmp")
+  [[ -d $HOME && -w $HOME ]] || export HOME=$_root/home
+  export GSUB_WORK TMPDIR=$_tmp TMP=$_tmp TEMP=$_tmp XDG_CACHE_HOME=$_root/cache/jobs PYTHONUNBUFFERED=1
+  export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
 signal() { # NAME PID: the process and all below it
@@ -38,24 +38,28 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  [[ $stop ]] || rm -rf "${litter[@]}"
-  [[ ! -d $run ]] || { say "ended with status $code${stop:+, stopped by $stop}"; printf 'stop=%s\ncode=%s\n' "$stop" "$code" >"$run/exit"; }
-  rm -rf "${litter[@]}"
-  exit "$code"
+  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  [[ $_stop ]] || rm -rf "${_litter[@]}"
+  [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
+  rm -rf "${_litter[@]}"
+  exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset run stop clock litter GSUB_OUT; mode=${1:-run} context=$2 code=125
-  [[ $mode == run || $mode == prepare ]] || die "the only argument is prepare, not $mode"
-  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$scheduler_id-$RANDOM
+  unset _run _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
+  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
   trap finish EXIT
-  [[ ! $context ]] || source "$context" || die "cannot read $context"
+  [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
-  [[ ! $run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$scheduler_id" "$HOSTNAME:$$" "$toolchain" "$PWD" >"$run/started"; rm -f "$run"/{exit,error}; }
-  (trap 'exit 143' TERM INT HUP; start) <&0 & pid=$!
-  for name in TERM INT HUP; do trap "stop=\${stop:-SIG$name}; signal $name $pid" "$name"; done
-  for name in USR1 USR2; do trap "signal $name $pid" "$name"; done
-  { while kill -0 "$pid"; do wait "$pid"; done; wait "$pid"; code=$?; } 2>/dev/null # a trap cuts a wait short
+  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_toolchain" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
+  for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
+  for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
+  # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short.
+  sleep infinity &>/dev/null & _helpers+=($!)
+  trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
+  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
 }
 main "$@"

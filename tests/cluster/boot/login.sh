@@ -32,6 +32,8 @@ cd /
 umount -l /mnt/old
 
 boot=/opt/cluster/boot
+mknod -m 666 /srv/fuse c 10 229
+mount --bind /srv/fuse /dev/fuse
 mkdir /usr/local/bin
 cp /opt/cluster/bin/* /usr/local/bin
 hostname login

@@ -28,6 +28,7 @@ cp -a /dev/{null,zero,full,random,urandom,tty,fd,stdin,stdout,stderr} "$disk/dev
 mkdir "$disk"/dev/{pts,shm}
 ln -s pts/ptmx "$disk/dev/ptmx"
 for gpu in 0 1 2 3; do mknod -m 666 "$disk/dev/nvidia$gpu" c 1 3; done
+((number != 1)) || mknod -m 666 "$disk/dev/fuse" c 10 229 # node2 has no FUSE
 mount --move "$disk/dev" /dev
 mount -t devpts -o newinstance,ptmxmode=666,gid=5,mode=620 devpts /dev/pts
 mount -t tmpfs -o noexec tmpfs /dev/shm
