@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 .PHONY: build install hello setup test lint cluster examples bench
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
+	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
 
 install: build
 	install -D -m 755 bin/gsub '$(DESTDIR)$(PREFIX)/bin/gsub'
@@ -25,7 +25,7 @@ lint: setup
 	test -z "$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go') | tee /dev/stderr)"
 	go vet ./...
 	golangci-lint run
-	shellcheck -x .ci/run tests/helpers/* $$(git ls-files -co --exclude-standard '*.sh')
+	shellcheck -x .ci/run tests/helpers/* examples/container/count $$(git ls-files -co --exclude-standard '*.sh')
 
 bin/cluster: setup build
 	go build -o $@ ./tests/cluster/cmd

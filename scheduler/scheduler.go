@@ -46,7 +46,7 @@ type Request struct {
 	CPUs    int
 	Memory  int64 // MiB, for the whole job
 	Time    time.Duration
-	Label   string   // letters and digits that come back in Job.Label
+	Label   string   // letters, digits and _ that come back in Job.Label
 	Options []string // raw; each replaces the generated option of its name
 	Omit    []string // generated options to leave out
 }

@@ -5,22 +5,26 @@ import "strings"
 // Run is what belongs to one run or one person. It travels beside the script, which is given
 // the arguments "run" and a file with the text of Render.
 type Run struct {
-	ID       string
-	Dir      string // the run's record
-	Work     string
-	Project  string
-	Witness  string // a file that a node which sees the project sees too
-	Mirror   string // where the job runs otherwise; empty if there is none
-	Snapshot bool   // the job runs in Dir/code, whose links lead through Dir/project
-	Secrets  bool   // Dir/secrets has the text of Exports, and goes when the run ends
-	Env      []string
+	ID               string
+	Dir              string // the run's record
+	Work             string
+	Project          string
+	Witness          string // a file that a node which sees the project sees too
+	Mirror           string // where the job runs otherwise; empty if there is none
+	Snapshot         bool   // the job runs in Dir/code, whose links lead through Dir/project
+	Secrets          bool   // Dir/secrets has the text of Exports, and goes when the run ends
+	Image, ImageCopy string // a SIF of the user's, and the copy for a node that cannot see it
+	Env              []string
 }
 
 // Render returns the file that the script reads.
 func (r Run) Render() string {
-	b := builder{features: map[string]bool{"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets}}
+	b := builder{features: map[string]bool{"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets, "image": r.Image != ""}}
 	b.WriteString(Exports(append([]string{"GSUB_RUN=" + r.ID, "GSUB_WORK=" + r.Work, "GSUB_PROJECT=" + r.Project}, r.Env...)))
 	b.lines("_run=" + quote(r.Dir) + " _witness=" + quote(r.Witness) + " _mirror=" + quote(r.Mirror))
+	if r.Image != "" {
+		b.lines("_image=" + quote(r.Image) + " _image_copy=" + quote(r.ImageCopy))
+	}
 	b.part("context")
 	return b.String()
 }
@@ -35,14 +39,33 @@ func Exports(environ []string) string {
 	return b.String()
 }
 
-// Micromamba returns a script for bash -c that runs micromamba with its arguments, as a job's
-// script under gsub's folder root would.
-func Micromamba(root string) string {
-	var b builder
+// helper starts a script for bash -c that works under gsub's folder root, as a job's script would.
+func helper(root string, parts ...string) *builder {
+	b := &builder{features: map[string]bool{}}
 	b.lines("_root=" + quote(root))
-	b.part("messages")
-	b.part("micromamba")
-	b.lines(`mamba "$@"`)
+	for _, name := range append([]string{"messages", "micromamba"}, parts...) {
+		b.part(name)
+	}
+	return b
+}
+
+// Micromamba returns a script for bash -c that runs micromamba with its arguments.
+func Micromamba(root string) string { return helper(root).String() + `mamba "$@"` }
+
+// Tool returns a script for bash -c whose arguments are a program and its conda package.
+// It installs the package if need be, and prints the program's path.
+func Tool(root string) string {
+	return helper(root, "lock", "tool").String() + `use_tool "$@"; echo "$_tool"`
+}
+
+// Command returns a script for bash -c that runs the container runtime with its arguments.
+func (r Runtime) Command(root, modulesInit string) string {
+	b := helper(root, "lock", "tool")
+	b.features["site_modules"] = modulesInit != ""
+	b.lines(append(r.settings(b), "_site_modules="+template(modulesInit))...)
+	b.part("modules")
+	b.part("runtime")
+	b.lines(`find_runtime; check_namespaces; exec "$_runtime" "$@"`)
 	return b.String()
 }
 

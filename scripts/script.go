@@ -34,6 +34,9 @@ type Script struct {
 	ToolchainID string // empty for no toolchain
 	PipOptions  []string
 
+	Container Container
+	Snapshot  bool
+
 	// Site settings, which may hold ${NAME}.
 	Work, Tmp, ModulesInit string
 }
@@ -72,7 +75,7 @@ func (s Script) Render() string {
 		"clock":            stopAfter > 0,
 		"site_work":        s.Work != "",
 		"site_tmp":         s.Tmp != "",
-		"site_modules":     s.ModulesInit != "" && len(s.Modules) > 0,
+		"site_modules":     s.ModulesInit != "" && len(s.Modules)+len(s.Container.Runtime.Modules) > 0,
 		"toolchain":        s.ToolchainID != "",
 		"micromamba":       len(t.Conda) > 0,
 		"conda":            len(t.Conda) > 0,
@@ -82,26 +85,30 @@ func (s Script) Render() string {
 		"cuda":             t.HasCUDA(),
 	}}
 	on := b.features
-	on["lock"], on["checksum"] = on["toolchain"] || on["setup"], on["wheels"] || on["archives"]
-	on["steps"] = on["setup"] || on["environment"] || on["gpu"]
+	containerSettings := s.containerFeatures(&b)
+	on["lock"], on["checksum"] = on["toolchain"] || on["setup"] || on["container"], on["wheels"] || on["archives"] || on["image_input"]
+	on["steps"] = on["setup"] || on["environment"] || on["gpu"] || on["container"]
 
 	s.header(&b)
-	b.function("job", s.Command.line())
+	b.function("job", s.launcher(s.Container.WorkDir)+s.Command.line())
 	if on["setup"] {
-		b.function("setup", s.Setup.line())
+		b.function("setup", s.launcher("")+s.Setup.line())
 	}
 	if on["environment"] {
 		b.function("environment", environment...)
 	} else if on["setup"] {
 		b.lines("", "environment() { :; }")
 	}
+	s.containerFunctions(&b)
 	b.lines("")
 	s.settings(&b, stopAfter, stopWithin)
+	b.lines(containerSettings...)
 	b.part("messages")
 	b.part("command")
 	b.part("start")
 	b.part("folders")
-	b.optional("gpu", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda")
+	b.optional("gpu", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
+		"tool", "runtime", "image", "container")
 	b.part("main")
 	if on["toolchain"] {
 		s.packages(&b)
@@ -156,13 +163,14 @@ func (s Script) clock() (after, within int) {
 
 func (s Script) settings(b *builder, stopAfter, stopWithin int) {
 	id := cmp.Or(map[string]string{scheduler.Slurm: "${SLURM_JOB_ID:-$$}", scheduler.GridEngine: "${JOB_ID:-$$}"}[s.Header.Scheduler], "$$")
-	words := []string{"_scheduler_id=" + id, "_toolchain=" + quote(s.ToolchainID)}
+	words := []string{"_scheduler_id=" + id, "_needs=" + quote(s.Label())}
 	add := func(feature bool, name, value string) {
 		if feature {
 			words = append(words, "_"+name+"="+value)
 		}
 	}
 	on := b.features
+	add(on["toolchain"], "toolchain", quote(s.ToolchainID))
 	add(on["toolchain"], "summary", quote(s.Toolchain.String()))
 	add(on["clock"], "time_limit", fmt.Sprint(stopAfter))
 	add(on["clock"], "time_to_stop", fmt.Sprint(stopWithin))
@@ -181,9 +189,16 @@ func (s Script) environment() []string {
 	if len(s.PassEnv) > 0 {
 		lines = append(lines, "pass_env "+quoteAll(s.PassEnv))
 	}
-	if len(s.Modules) > 0 {
+	if s.Container.used() {
+		return lines // modules are loaded to find the runtime, and the rest belongs inside
+	} else if len(s.Modules) > 0 {
 		lines = append(lines, "load_modules "+quoteAll(s.Modules))
 	}
+	return append(lines, s.activation()...)
+}
+
+func (s Script) activation() []string {
+	var lines []string
 	if s.ToolchainID != "" {
 		lines = append(lines, "use_toolchain")
 	}
@@ -204,3 +219,6 @@ func (s Script) SetupStamp(root, dir string) (file, content string) {
 	}
 	return filepath.Join(root, "setups", dir, s.setupName()), s.setupDigest() + "\n"
 }
+
+// Label names what the job needs under the work directory: its toolchain and its image, with _ between.
+func (s Script) Label() string { return strings.Trim(s.ToolchainID+"_"+s.Container.ID, "_") }

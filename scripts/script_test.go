@@ -15,6 +15,7 @@ import (
 	"gsub/env"
 	"gsub/internal/seeded"
 	"gsub/scheduler"
+	"gsub/sif"
 )
 
 var update = flag.Bool("update", false, "write the golden scripts")
@@ -74,7 +75,17 @@ func samples() map[string]Script {
 	full.Work, full.Tmp, full.ModulesInit = "/lustre/${USER}", "/local", "/opt/modules.sh"
 	full.Toolchain.Pip = []env.Wheel{{Requirement: "wandb==0.17.0", SHA256: []string{sum}}, {File: "wheels/mine-1-py3-none-any.whl", SHA256: []string{sum}}}
 	full.Toolchain.Archives = []env.File{{Path: "${HOME}/cudnn.tgz", SHA256: sum}}
-	return map[string]Script{"plain": plain, "toolchain": gpu, "full": full}
+	container := plain
+	container.GPU, container.Env = true, []Variable{{"PATH", "/opt/bin:${PATH}"}}
+	container.Container = Container{
+		Source: sif.Source{Kind: sif.Registry, Ref: "registry.example/app@sha256:" + sum}, ID: "ba9876543210", Binds: []Bind{{From: "/nvme"}, {"data", "/mnt", true}},
+	}
+	writable := full
+	writable.Snapshot, writable.Container = true, Container{
+		Source: sif.Source{Kind: sif.OCILayout, Path: "layout", Ref: "v1"}, ID: "ba9876543210", Checksum: sum, WorkDir: "/opt/app", Writable: true,
+		Runtime: Runtime{Program: "singularity", Modules: []string{"singularitypro"}},
+	}
+	return map[string]Script{"container": container, "everything": writable, "plain": plain, "toolchain": gpu, "full": full}
 }
 
 // The golden scripts are checked by shellcheck with the rest of the tree.
@@ -91,7 +102,7 @@ func TestGolden(t *testing.T) {
 }
 
 func TestScriptsAreShort(t *testing.T) {
-	for name, most := range map[string]int{"plain": 70, "toolchain": 170} {
+	for name, most := range map[string]int{"plain": 70, "toolchain": 170, "container": 190} {
 		body, _, _ := strings.Cut(samples()[name].Render(), "\npackages() {")
 		if lines := strings.Count(body, "\n"); lines > most {
 			t.Errorf("%s has %d lines", name, lines)

@@ -61,14 +61,14 @@ func runStories(t *testing.T, dir, scheduler string) {
 			env.Defer(func() { _ = exec.Command("rm", "-rf", work).Run() })
 			env.Vars = slices.DeleteFunc(env.Vars, func(v string) bool { return strings.HasPrefix(v, "WORK=") || strings.HasPrefix(v, "TMPDIR=") })
 			env.Vars = append(env.Vars, "HOME="+home, "PROJECT="+project, "GSUB_WORK="+work, "CHECKOUT="+checkout, "SCHEDULER="+scheduler,
-				"USER="+os.Getenv("USER"), "LANG=C.UTF-8", "PATH="+withGsub+":"+bare, "BARE="+bare)
+				"USER="+os.Getenv("USER"), "LANG=C.UTF-8", "PATH="+withGsub+":"+bare, "BARE="+bare, "RUNTIMES="+checkout+"/.tools/runtimes")
 			env.Cd = project
 			return errors.Join(os.MkdirAll(work, 0o755), os.CopyFS(project, os.DirFS(env.WorkDir)), os.Remove(project+"/.tmp"))
 		},
 		Condition: func(name string) (bool, error) {
 			return name == scheduler || name == "cluster" && cluster.Inside(), nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "eventually": eventually, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "eventually": eventually, "capture": capture, "make-image": makeImage},
 	})
 }
 

@@ -78,7 +78,7 @@ func (w *world) run(ctx context.Context, args []string) error {
 		Flags:          []cli.Flag{flag("version", "print gsub's version")},
 		Commands: []*cli.Command{
 			w.submitCommand(), w.initCommand(), w.renderCommand(), w.prepareCommand(),
-			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.envCommand(), w.siteCommand(),
+			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if !c.Bool("version") {

@@ -25,7 +25,7 @@ func (w *world) envCommand() *cli.Command {
 			Flags: []cli.Flag{jsonFlag()},
 		}, 0, 1, w.verifyToolchains),
 		w.command(&cli.Command{
-			Name: "gc", Usage: "remove those that no queued or running job needs",
+			Name: "gc", Usage: "remove the toolchains and images that no queued or running job needs",
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "older-than", Usage: "keep those installed within `TIME`, such as 30d"},
 				flag("dry-run", "only say what would go"), jsonFlag(),

@@ -105,3 +105,11 @@ func RemoveTree(path string) error {
 	})
 	return os.RemoveAll(path)
 }
+
+// Absolute returns a path from the root, or as it is if the current folder is gone.
+func Absolute(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}

@@ -7,12 +7,31 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"gsub/internal/version"
 )
 
 // Capability returns the compute capability of a GPU named as a site or nvidia-smi would, or "".
 func Capability(model string) string {
+	if model == "" {
+		return ""
+	}
+	model = strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(model))
+	for _, f := range families() {
+		if f.models.MatchString(model) {
+			return f.capability
+		}
+	}
+	return ""
+}
+
+type family struct {
+	models     *regexp.Regexp
+	capability string
+}
+
+var families = sync.OnceValue(func() (rows []family) {
 	// The first match wins: an RTX A4000 is no A40, and a Quadro RTX 5000 no RTX 5090.
 	for _, row := range [][2]string{
 		{`g?b300`, "10.3"}, {`g?b[12]00`, "10.0"}, {`(rtx)? ?50[5-9]0|rtx ?pro ?\d+|blackwell`, "12.0"},
@@ -25,12 +44,10 @@ func Capability(model string) string {
 		{`p40?|(gtx)? ?10[5-8]0|titan ?xp`, "6.1"}, {`g?p100|pascal`, "6.0"},
 		{`m[46]0`, "5.2"}, {`k80`, "3.7"}, {`k[24]0`, "3.5"},
 	} {
-		if regexp.MustCompile(`(^|[^a-z0-9]|tesla|nvidia)(` + row[0] + `)($|\D)`).MatchString(strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(model))) {
-			return row[1]
-		}
+		rows = append(rows, family{regexp.MustCompile(`(^|[^a-z0-9]|tesla|nvidia)(` + row[0] + `)($|\D)`), row[1]})
 	}
-	return ""
-}
+	return rows
+})
 
 // Node is the GPUs that a job may land on. Empty fields are not known, and rule nothing out.
 type Node struct {

@@ -22,6 +22,7 @@ type Job struct {
 	PassEnv   []string
 	Resources Resources
 	Toolchain Toolchain
+	Container Container
 	Env       []Variable
 	Options   Options
 	Warnings  input.Problems
@@ -124,7 +125,9 @@ func (f *File) For(site string) (*Job, error) {
 		return nil, err
 	}
 	var problems input.Problems
-	if j.Command.Empty() {
+	if c := j.Container; c.Image.Kind == "" && (len(c.Binds) > 0 || c.WorkDir != "" || c.Writable) && j.places["container.image"] == "" {
+		problems.Add(cmp.Or(j.places["container.binds"], j.places["container.workdir"], j.Place("container.writable")), `[container] has no image; add a line such as image = "docker://NAME:TAG"`)
+	} else if c.Image.Kind == "" && j.Command.Empty() {
 		problems.Add(j.Place("command"), `the job has no command; add a line such as command = "python train.py" above the first [table]`)
 	}
 	if r := j.Resources; r.GPUType != "" && r.GPUs == 0 {

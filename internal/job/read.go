@@ -47,6 +47,7 @@ func (j *Job) read(t *input.Table, variant string) {
 	if j.Toolchain.read(toolchain); len(toolchain.Keys()) > 0 {
 		j.Toolchain.Variant = variant
 	}
+	j.Container.read(j.note(t.Table("container"), "container."), variant)
 	j.readEnv(t.Table("env"))
 	options := j.note(t.Table("options"), "options.")
 	options.List("slurm", &j.Options.Slurm)
@@ -66,8 +67,8 @@ func readCommand(t *input.Table, key string, to *Command) {
 	var c Command
 	switch {
 	case t.IsList(key):
-		if t.List(key, &c.Args) && len(c.Args) > 0 && c.Args[0] == "" {
-			t.Problem(key, key+" starts with an empty string; the first item is the program")
+		if t.List(key, &c.Args) && len(c.Args) > 0 && (c.Args[0] == "" || c.Args[0][0] == '-') {
+			t.Problem(key, fmt.Sprintf("%s starts with %q, but its first item is the program", key, c.Args[0]))
 		}
 	case t.Text(key, &c.Text):
 		c.Text = strings.Trim(c.Text, "\n")

@@ -1,10 +1,12 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,24 +18,27 @@ import (
 	"gsub/scheduler"
 )
 
-// Needed returns the toolchains that queued and running jobs need, each with one such job.
+// needed returns the toolchains and images that queued and running jobs need, each with one such job.
 // It fails if a scheduler does not answer, since nothing is then known to be free.
-func (s *Session) Needed(ctx context.Context, work workdir.Dir) (map[string]string, error) {
+func (s *Session) needed(ctx context.Context, work workdir.Dir, schedulers []string) (map[string]string, error) {
 	store, needed, recorded := runs.Store(work.Root("runs")), map[string]string{}, map[string]bool{}
+	need := func(label, by string) {
+		for id := range strings.SplitSeq(label, "_") {
+			needed[id] = by
+		}
+	}
 	all := slices.Collect(store.All)
 	for i, status := range s.Tracker().Statuses(ctx, all) {
 		if status.Live {
-			needed[all[i].Toolchain], recorded[status.Scheduler+status.SchedulerID] = "run "+status.ID, true
+			need(all[i].Toolchain+"_"+all[i].Image, "run "+status.ID)
+			recorded[status.Scheduler+status.SchedulerID] = true
 		}
 	}
-	for _, id := range store.Unrecorded() {
-		needed[id] = "a script on this machine"
+	// Scripts that were started without gsub carry a label.
+	for _, label := range store.Unrecorded() {
+		need(label, "a script on this machine")
 	}
-	// Scripts that were submitted without gsub carry their toolchain as a label.
-	for _, name := range []string{scheduler.Slurm, scheduler.GridEngine} {
-		if !s.mayUse(ctx, name) {
-			continue
-		}
+	for _, name := range schedulers {
 		jobs, err := s.scheduler(name).Jobs(ctx, nil)
 		for _, job := range jobs {
 			if err != nil || job.State.Ended() || recorded[name+job.ID] {
@@ -44,7 +49,7 @@ func (s *Session) Needed(ctx context.Context, work workdir.Dir) (map[string]stri
 					err = nil
 				}
 			}
-			needed[job.Label] = "job " + job.ID
+			need(job.Label, "job "+job.ID)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot tell what queued jobs need: %w", err)
@@ -53,68 +58,138 @@ func (s *Session) Needed(ctx context.Context, work workdir.Dir) (map[string]stri
 	return needed, nil
 }
 
-// mayUse reports whether jobs may have been submitted to a scheduler from here.
-func (s *Session) mayUse(ctx context.Context, name string) bool {
-	_, err := site.Detect(ctx, s.Run, name)
-	stated := s.SchedulerFlag == name || s.site.Scheduler == name
-	return err == nil || stated || !errors.Is(err, site.ErrNoScheduler) && !errors.Is(err, site.ErrOtherQsub) && s.detect(ctx, false) != nil
+// schedulersInUse lists those that may hold jobs of the user's: all that answer, and the stated one.
+// If none answers, those that are installed count, since they may only be down.
+func (s *Session) schedulersInUse(ctx context.Context) []string {
+	var sure, silent []string
+	stated := cmp.Or(s.SchedulerFlag, s.site.Scheduler)
+	for _, name := range []string{scheduler.Slurm, scheduler.GridEngine} {
+		switch _, err := site.Detect(ctx, s.Run, name); {
+		case errors.Is(err, site.ErrNoScheduler), errors.Is(err, site.ErrOtherQsub):
+		case err == nil || name == stated:
+			sure = append(sure, name)
+		default:
+			silent = append(silent, name)
+		}
+	}
+	if len(sure) == 0 && stated == "" {
+		return silent
+	}
+	return sure
 }
 
-// Collected is one toolchain's fate in a collection.
+// Collected is the fate of one toolchain or image in a collection.
 type Collected struct {
-	env.Installed
+	ID       string `json:"id"`
+	Summary  string `json:"summary"`
+	Bytes    int64  `json:"bytes"`
 	Removed  bool   `json:"removed"`
 	NeededBy string `json:"needed_by"`
+
+	made     time.Time
+	busy     func() bool
+	withdraw func() (restore func() error, err error)
+	remove   func() error
 }
 
-// Collect removes the toolchains that no job needs and that were installed before the cutoff,
-// what interrupted installs left, and the cached packages that no toolchain holds.
+func (s *Session) collectable(work workdir.Dir) []Collected {
+	var all []Collected
+	store := work.Toolchains()
+	for _, id := range store.IDs() {
+		t, _ := store.Describe(id)
+		all = append(all, Collected{
+			ID: id, Summary: cmp.Or(t.Summary, "half made"), Bytes: t.Bytes, made: t.Installed,
+			busy: func() bool {
+				return store.Installing(id) || strings.HasPrefix(id, "trial-") && s.Now().Sub(t.Installed) < time.Hour
+			},
+			withdraw: func() (func() error, error) { return store.Withdraw(id) },
+			remove:   func() error { return remove(store, id) },
+		})
+	}
+	for _, id := range work.Images() {
+		file, aside := work.Image(id), work.Root("images", ".gsub-"+id)
+		if info, err := os.Stat(file); err == nil {
+			all = append(all, Collected{
+				ID: id, Summary: strings.TrimSpace("image " + work.ImageSource(id)), Bytes: info.Size(), made: info.ModTime(),
+				busy: func() bool { return false },
+				withdraw: func() (func() error, error) {
+					return func() error { return os.Rename(aside, file) }, os.Rename(file, aside)
+				},
+				remove: func() error { return errors.Join(os.RemoveAll(aside), os.RemoveAll(work.ImageNote(id))) },
+			})
+		}
+	}
+	return all
+}
+
+// Collect removes the toolchains and images that no job needs and that were made before the cutoff,
+// what interrupted work left, and what the caches hold for nothing else.
 func (s *Session) Collect(ctx context.Context, work workdir.Dir, cutoff time.Time, dryRun bool) ([]Collected, error) {
-	needed, err := s.Needed(ctx, work)
+	schedulers := s.schedulersInUse(ctx)
+	needed, err := s.needed(ctx, work, schedulers)
 	if err != nil {
 		return nil, err
 	}
-	store := work.Toolchains()
-	var report []Collected
-	restore := map[string]func() error{}
-	for _, id := range store.IDs() {
-		t, whole := store.Describe(id)
-		if !whole {
-			t = env.Installed{ID: id, Summary: "half made"}
-		}
-		c := Collected{Installed: t, NeededBy: needed[id]}
-		if store.Installing(id) || strings.HasPrefix(id, "trial-") && s.Now().Sub(t.Installed) < time.Hour {
+	report, restore := s.collectable(work), map[string]func() error{}
+	for i := range report {
+		c := &report[i]
+		if c.NeededBy = needed[c.ID]; c.busy() {
 			c.NeededBy = "an install in progress"
 		}
-		if c.Removed = c.NeededBy == "" && t.Installed.Before(cutoff); c.Removed && !dryRun {
-			if restore[id], err = store.Withdraw(id); err != nil {
+		if c.Removed = c.NeededBy == "" && c.made.Before(cutoff); c.Removed && !dryRun {
+			if restore[c.ID], err = c.withdraw(); err != nil {
 				return nil, err
 			}
 		}
-		report = append(report, c)
 	}
 	if dryRun {
 		return report, nil
 	}
-	// A submission records its run and then looks for the toolchain, so one of the two sees the other.
-	needed, err = s.Needed(ctx, work)
+	// A submission records its run and then looks for what it needs, so one of the two sees the other.
+	needed, err = s.needed(ctx, work, schedulers)
 	errs := []error{err}
 	for i, c := range report {
 		switch {
 		case !c.Removed:
-		case err != nil || needed[c.ID] != "" || store.Installing(c.ID):
+		case err != nil || needed[c.ID] != "" || c.busy():
 			report[i].Removed, report[i].NeededBy = false, needed[c.ID]
 			_ = restore[c.ID]() // fails only where a new install has taken its place
 		default:
-			errs = append(errs, remove(store, c.ID))
+			errs = append(errs, c.remove())
 		}
 	}
-	if kept := store.IDs(); err == nil && !slices.ContainsFunc(kept, store.Installing) {
+	if err == nil {
+		errs = append(errs, s.sweep(work))
+	}
+	return report, errors.Join(errs...)
+}
+
+// sweep empties the caches that nothing is filling.
+func (s *Session) sweep(work workdir.Dir) error {
+	var errs []error
+	store := work.Toolchains()
+	if kept := store.IDs(); !slices.ContainsFunc(kept, store.Installing) {
 		errs = append(errs, os.RemoveAll(store.WheelCache), store.Evict(func(name string) bool {
 			return !slices.ContainsFunc(kept, func(id string) bool { return store.Uses(id, name) })
 		}))
 	}
-	return report, errors.Join(errs...)
+	litter := []string{work.Layers(), work.Root("cache", "runtime", "cache")}
+	for _, dir := range []string{work.Root("images"), work.Layers()} {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			name := entry.Name()
+			unfinished := strings.HasPrefix(name, ".gsub-") || strings.HasSuffix(name, ".partial") || strings.HasSuffix(name, ".lock")
+			if info, err := entry.Info(); err == nil && unfinished && s.Now().Sub(info.ModTime()) < time.Minute {
+				return errors.Join(errs...) // a pull is going on
+			} else if unfinished || strings.HasSuffix(name, ".turn") {
+				litter = append(litter, filepath.Join(dir, name))
+			}
+		}
+	}
+	for _, path := range litter {
+		errs = append(errs, os.RemoveAll(path))
+	}
+	return errors.Join(errs...)
 }
 
 func remove(store env.Store, id string) error {

@@ -17,13 +17,14 @@ import (
 	"gsub/internal/files"
 	"gsub/internal/input"
 	"gsub/internal/job"
+	"gsub/internal/lock"
 	"gsub/internal/vars"
 	"gsub/internal/workdir"
 	"gsub/scheduler"
 	"gsub/scripts"
 )
 
-// LockMode says when a toolchain is solved.
+// LockMode says when a toolchain is solved and an image is pinned.
 type LockMode int
 
 // The lock modes.
@@ -34,48 +35,38 @@ const (
 	NeverSolve
 )
 
-// ErrStaleLock is the refusal of NeverSolve.
-var ErrStaleLock = errors.New("no entry fits this job and these nodes; run `gsub prepare` and commit the lock")
-
-func readLock(path string, mode LockMode) (env.Lock, error) {
-	text, err := input.ReadText(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return env.Lock{}, nil
-	} else if err != nil {
-		return env.Lock{}, err
-	}
-	lock, err := env.ParseLock(text)
-	switch {
-	case errors.Is(err, env.ErrNewerLock):
-		return lock, input.Bad(path, err.Error()+"; upgrade gsub")
-	case err != nil && mode != SolveAgain:
-		return lock, input.Bad(path, fmt.Sprintf("cannot read the lock: %v; restore it, or replace it with `gsub prepare --update`", err))
-	}
-	return lock, nil
+func (j *Job) staleLock() error {
+	return fmt.Errorf("%s: no entry fits this job and these nodes; run `gsub prepare` and commit the lock", j.lockPath)
 }
 
-// readToolchain returns the job's lock, and what its toolchain must hold.
-func (s *Session) readToolchain(file *job.File, j *Job, mode LockMode) (env.Lock, env.Spec, error) {
-	lock, lockErr := readLock(file.LockPath(), mode)
+// getenvFor returns the variables that a job's paths may use.
+func (s *Session) getenvFor(j *Job) func(string) string {
+	return func(name string) string {
+		return cmp.Or(map[string]string{"GSUB_PROJECT": j.Project}[name], s.getenv(name))
+	}
+}
+
+// readToolchain reads the job's lock, and returns what its toolchain must hold.
+func (s *Session) readToolchain(j *Job) (env.Spec, error) {
+	var lockErr error
+	j.lock, lockErr = lock.Read(j.lockPath, j.mode == SolveAgain)
 	spec, warnings, err := j.Job.Spec(job.Files{
 		Project: j.Project,
-		Getenv: func(name string) string {
-			return cmp.Or(map[string]string{"GSUB_PROJECT": j.Project}[name], s.getenv(name))
-		},
+		Getenv:  s.getenvFor(j),
 		Hash: func(typed, local string) (string, error) {
 			sum, err := s.checksum(local)
 			// Large downloads are not committed, and are not needed once they are installed.
-			if locked := lock.Checksum(typed); errors.Is(err, fs.ErrNotExist) && locked != "" && mode != SolveAgain {
+			if locked := j.lock.Checksum(typed); errors.Is(err, fs.ErrNotExist) && locked != "" && j.mode != SolveAgain {
 				return locked, nil
 			}
 			return sum, errors.Unwrap(err)
 		},
 	})
 	s.Warn(warnings)
-	if spec.Empty() {
+	if spec.Empty() && j.Job.Container.Image.Kind == "" {
 		lockErr = nil // a file of that name is not ours to mind
 	}
-	return lock, spec, errors.Join(err, lockErr)
+	return spec, errors.Join(err, lockErr)
 }
 
 // checksum hashes a file, and remembers the result for a large one.
@@ -98,11 +89,11 @@ func (s *Session) checksum(path string) (string, error) {
 }
 
 // resolve returns the lock's toolchain for the target, solving and saving one as the mode allows.
-func (s *Session) resolve(ctx context.Context, path string, lock env.Lock, j *Job, spec env.Spec, target env.Target, mode LockMode) (env.Toolchain, error) {
-	if t, ok := lock.Find(spec, target); ok && mode != SolveAgain {
+func (s *Session) resolve(ctx context.Context, j *Job, spec env.Spec, target env.Target) (env.Toolchain, error) {
+	if t, ok := j.lock.Find(spec, target); ok && j.mode != SolveAgain {
 		return t, nil
-	} else if mode == NeverSolve {
-		return t, fmt.Errorf("%s: %w", path, ErrStaleLock)
+	} else if j.mode == NeverSolve {
+		return t, j.staleLock()
 	}
 	work, err := s.Work()
 	if err != nil {
@@ -113,20 +104,27 @@ func (s *Session) resolve(ctx context.Context, path string, lock env.Lock, j *Jo
 		return env.Toolchain{}, err
 	}
 	defer takeTurn(ctx, work.Root("cache", "micromamba", "solve.lock"))()
-	if lock, err = readLock(path, mode); err != nil { // another gsub may have solved it meanwhile
+	if j.lock, err = lock.Read(j.lockPath, j.mode == SolveAgain); err != nil { // another gsub may have solved it meanwhile
 		return env.Toolchain{}, err
-	} else if t, ok := lock.Find(spec, target); ok && mode != SolveAgain {
+	} else if t, ok := j.lock.Find(spec, target); ok && j.mode != SolveAgain {
 		return t, nil
 	}
 	s.Say("solving the toolchain")
 	t, err := solver.Solve(ctx, spec, target)
-	if err != nil || mode == SolveUnsaved {
+	if err != nil {
 		return t, err
 	}
 	t.Variant = j.Job.Toolchain.Variant
-	lock.Put(t, spec, target)
-	s.Say(fmt.Sprintf("locked %s in %s", t, path))
-	return t, files.Replace(path, []byte(lock.String()), 0o644)
+	j.lock.Put(t, spec, target)
+	return t, s.saveLock(j, t.String())
+}
+
+func (s *Session) saveLock(j *Job, what string) error {
+	if j.mode == SolveUnsaved || j.mode == NeverSolve {
+		return nil
+	}
+	s.Say(fmt.Sprintf("locked %s in %s", what, j.lockPath))
+	return j.lock.Write(j.lockPath)
 }
 
 // takeTurn waits for a lock that only saves duplicate work, so where locks fail it goes on.

@@ -16,6 +16,7 @@ import (
 	"gsub/internal/gpu"
 	"gsub/internal/input"
 	"gsub/internal/job"
+	"gsub/internal/lock"
 	"gsub/internal/plan"
 	"gsub/internal/proc"
 	"gsub/internal/site"
@@ -30,7 +31,12 @@ type Job struct {
 	Project string // with links followed
 	Witness string // a file that a node which sees the project sees too
 	Text    string // of the job file
-	Again   bool   // setup is to run even if it has
+
+	lock     lock.File
+	lockPath string
+	mode     LockMode
+	target   env.Target
+	image    image
 }
 
 // Options says how to plan.
@@ -58,7 +64,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
 	}
 	siteName := cmp.Or(s.site.Name, s.cluster.Name())
-	j := &Job{Project: files.Real(file.Project), Text: file.Text, Again: o.Lock == SolveAgain}
+	j := &Job{Project: files.Real(file.Project), Text: file.Text, lockPath: file.LockPath(), mode: o.Lock}
 	j.Witness = filepath.Join(j.Project, filepath.Base(path))
 	if j.Job, err = file.For(siteName); err != nil {
 		return nil, err
@@ -73,7 +79,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 	if err != nil && s.cluster.Scheduler == scheduler.GridEngine && !errors.Is(detectErr, site.ErrNoScheduler) { // its request rests on the facts
 		err = errors.Join(err, detectErr)
 	}
-	lock, spec, specErr := s.readToolchain(file, j, o.Lock)
+	spec, specErr := s.readToolchain(j)
 	if err = errors.Join(err, specErr); err != nil {
 		return nil, err
 	}
@@ -81,26 +87,32 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 		s.Warn(input.Problems{{Place: path, Message: warning}})
 	}
 	j.Script = j.Plan.Script(header, s.siteLabel(j.Project))
-	if spec.Empty() {
+	if spec.Empty() && j.Job.Container.Image.Kind == "" {
 		return j, nil
 	}
-
-	target := s.target(ctx, j)
-	toolchain, err := s.resolve(ctx, file.LockPath(), lock, j, spec, target, o.Lock)
+	j.target = s.target(ctx, j)
+	if err = s.planImage(ctx, j, !spec.Empty()); err == nil && !spec.Empty() {
+		err = s.planToolchain(ctx, j, spec)
+	}
 	if err != nil {
 		return nil, j.Locate(err)
 	}
-	for _, doubt := range toolchain.Doubts(target) {
-		s.Warn(input.Problems{{Place: j.Job.Place("toolchain.cuda"), Message: doubt}})
-	}
-	j.Script.Toolchain, j.Script.ToolchainID, j.Script.PipOptions = toolchain, toolchain.ID(), spec.PipOptions
-	j.Script.Header, err = s.header(j, j.Script.ToolchainID)
+	j.Script.Header, err = s.header(j, j.Script.Label())
 	return j, err
 }
 
-func (s *Session) header(j *Job, toolchain string) (scheduler.Header, error) {
+func (s *Session) planToolchain(ctx context.Context, j *Job, spec env.Spec) error {
+	toolchain, err := s.resolve(ctx, j, spec, j.target)
+	for _, doubt := range toolchain.Doubts(j.target) {
+		s.Warn(input.Problems{{Place: j.Job.Place("toolchain.cuda"), Message: doubt}})
+	}
+	j.Script.Toolchain, j.Script.ToolchainID, j.Script.PipOptions = toolchain, toolchain.ID(), spec.PipOptions
+	return err
+}
+
+func (s *Session) header(j *Job, label string) (scheduler.Header, error) {
 	j.Site, j.Cluster = s.site, s.cluster
-	return j.Header(s.scheduler(s.cluster.Scheduler), toolchain)
+	return j.Header(s.scheduler(s.cluster.Scheduler), label)
 }
 
 func (s *Session) target(ctx context.Context, j *Job) env.Target {

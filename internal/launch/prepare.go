@@ -22,11 +22,14 @@ import (
 	"gsub/scripts"
 )
 
-// Prepare installs the toolchain and runs setup, where either is due.
+// Prepare fetches the image, installs the toolchain and runs setup, where they are due.
 func (s *Session) Prepare(ctx context.Context, j *Job) error {
 	work, err := s.Work()
 	if err != nil {
 		return err
+	}
+	if err := s.prepareImage(ctx, work, j); err != nil {
+		return j.Locate(err)
 	}
 	dir := j.Project
 	if j.Script.Setup.Text != "" || len(j.Script.Setup.Args) > 0 {
@@ -36,7 +39,7 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 		}
 	}
 	stamp, want := j.Script.SetupStamp(work.Root(), dir)
-	if stamp != "" && (j.Again || !files.Exists(dir)) { // a purge has taken the mirror
+	if stamp != "" && (j.mode == SolveAgain || !files.Exists(dir)) { // a purge has taken the mirror
 		_ = os.Remove(stamp)
 	}
 	got, _ := os.ReadFile(stamp)
@@ -46,7 +49,7 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 			return err
 		}
 	}
-	if !setupDue && (id == "" || work.Toolchains().Ready(id)) {
+	if !setupDue && s.hasRuntime(work, j) && (id == "" || work.Toolchains().Ready(id)) {
 		return nil
 	}
 	if id != "" && strings.Contains(string(work), " ") {
@@ -121,7 +124,8 @@ func (s *Session) source(work workdir.Dir, j *Job) mirror.Source {
 	return mirror.Source{Dir: j.Project, Limit: s.site.CopyLimit << 20, Say: s.Say, Skip: func(path string) bool {
 		// A job file may lie in home itself, whose dot files hold keys and caches.
 		dotfile := filepath.Dir(path) == home && strings.HasPrefix(filepath.Base(path), ".")
-		return dotfile || path == realWork.Root() || path == filepath.Dir(mirrorDir)
+		// An image reaches the nodes through the work directory.
+		return dotfile || path == j.image.bulk() || path == realWork.Root() || path == filepath.Dir(mirrorDir)
 	}}
 }
 

@@ -17,6 +17,7 @@ import (
 	"gsub/internal/workdir"
 	"gsub/scheduler"
 	"gsub/scripts"
+	"gsub/sif"
 )
 
 // Submit prepares a job, records it and hands it to the scheduler, in that order.
@@ -43,15 +44,15 @@ func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
 	}
 
 	r := &runs.Run{
-		Name: j.Job.Name, Scheduler: s.cluster.Scheduler, Project: j.Project, Toolchain: j.Script.ToolchainID,
+		Name: j.Job.Name, Scheduler: s.cluster.Scheduler, Project: j.Project, Toolchain: j.Script.ToolchainID, Image: j.image.id,
 		Submitted: s.Now(), Submitter: proc.Self(),
 	}
 	err = runs.Store(work.Root("runs")).Create(r)
 	if err == nil {
 		err = s.fill(ctx, work, j, r, mirror, secrets)
 	}
-	// From here on `env gc` sees the record. One that began earlier may have taken the toolchain.
-	if err == nil && r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) {
+	// From here on `env gc` sees the record. One that began earlier may have taken what the job needs.
+	if err == nil && (r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) || r.Image != "" && !files.Exists(work.Image(r.Image))) {
 		err = s.Prepare(ctx, j)
 	}
 	if err = cmp.Or(err, ctx.Err()); err == nil {
@@ -72,6 +73,11 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 	beside := scripts.Run{
 		ID: r.ID, Dir: r.Dir, Work: string(work), Project: j.Project, Witness: j.Witness, Mirror: mirror,
 		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources,
+	}
+	if source := j.image.source; source.Kind == sif.File {
+		if beside.Image = source.Local; j.image.id != "" {
+			beside.ImageCopy = work.Image(j.image.id)
+		}
 	}
 	texts := map[string]string{"job.toml": j.Text, "script.sh": j.Script.Render(), "context.sh": beside.Render()}
 	if beside.Secrets {

@@ -2,7 +2,9 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"gsub/internal/site"
 	"gsub/scheduler"
 	"gsub/scripts"
+	"gsub/sif"
 )
 
 // Plan is a job on a site.
@@ -21,16 +24,16 @@ type Plan struct {
 	Cluster site.Cluster
 }
 
-// Header returns the job's directives. The toolchain's id, if any, labels the job, so that it is
-// known to need the toolchain however it was submitted.
-func (p Plan) Header(s scheduler.Scheduler, toolchain string) (scheduler.Header, error) {
+// Header returns the job's directives. The label names its toolchain and image, so that it is
+// known to need them however it was submitted.
+func (p Plan) Header(s scheduler.Scheduler, label string) (scheduler.Header, error) {
 	r, options := p.Job.Resources, p.Job.Options.Slurm
 	if p.Cluster.Scheduler == scheduler.GridEngine {
 		options = p.Job.Options.GridEngine
 	}
 	header, err := s.Header(scheduler.Request{
 		Name: p.Job.Name, Queue: r.Queue, Account: r.Account, GPUs: r.GPUs, GPUType: p.gpuType(), CPUs: r.CPUs,
-		Memory: r.Memory, Time: time.Duration(r.Time) * time.Second, Label: toolchain, Options: options, Omit: p.Job.Options.Omit,
+		Memory: r.Memory, Time: time.Duration(r.Time) * time.Second, Label: label, Options: options, Omit: p.Job.Options.Omit,
 	})
 	return header, p.Locate(err)
 }
@@ -48,10 +51,11 @@ func (p Plan) gpuType() string {
 	return spelling
 }
 
-// Locate turns the refusals of schedulers and solvers into problems at their line of the job file.
+// Locate turns the refusals of schedulers, solvers and images into problems at their line of the job file.
 func (p Plan) Locate(err error) error {
 	var request *scheduler.RequestError
 	var toolchain *env.Error
+	var image *sif.Error
 	switch joined, several := err.(interface{ Unwrap() []error }); {
 	case several:
 		var errs []error
@@ -65,6 +69,10 @@ func (p Plan) Locate(err error) error {
 		return input.Bad(p.Job.Place("resources."+request.Field), request.Message)
 	case errors.As(err, &toolchain):
 		return input.Bad(p.Job.Place("toolchain."+toolchain.Key), toolchain.Message)
+	case errors.As(err, &image) && p.Job != nil:
+		return input.Bad(cmp.Or(image.Place, p.Job.Place("container.image")), image.Message)
+	case errors.As(err, &image):
+		return input.Bad(image.Place, image.Message)
 	}
 	return err
 }
@@ -77,6 +85,12 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 		Modules: j.Modules, PassEnv: j.PassEnv, GPU: j.Resources.GPUs > 0, Time: time.Duration(j.Resources.Time) * time.Second,
 		Tmp: p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
 	}
+	if c := j.Container; c.Image.Kind != "" {
+		s.Snapshot, s.Container = j.Snapshot, scripts.Container{Source: c.Image, WorkDir: c.WorkDir, Writable: c.Writable, Runtime: p.Runtime(j.Modules)}
+		for _, b := range c.Binds {
+			s.Container.Binds = append(s.Container.Binds, scripts.Bind(b))
+		}
+	}
 	if !j.Setup.Empty() {
 		s.Setup = scripts.Command(j.Setup)
 	}
@@ -88,4 +102,9 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 		s.Work = p.Site.Work
 	}
 	return s
+}
+
+// Runtime returns how the container runtime is found, after a job's modules are loaded.
+func (p Plan) Runtime(modules []string) scripts.Runtime {
+	return scripts.Runtime{Program: p.Site.ContainerRuntime, Modules: strings.Fields(strings.Join(slices.Concat(modules, p.Site.ContainerModules), " "))}
 }

@@ -13,8 +13,8 @@ import (
 
 // start is what the script writes to the file "started", a line each.
 type start struct {
-	schedulerID, process, toolchain, folder string
-	at                                      time.Time
+	schedulerID, process, label, folder string
+	at                                  time.Time
 }
 
 // end is what the script writes to the file "exit".
@@ -55,14 +55,14 @@ func (r *Run) Intend() error { return os.WriteFile(r.Path("cancel"), nil, 0o600)
 
 func (r *Run) intended() bool { return files.Exists(r.Path("cancel")) }
 
-// Unrecorded lists the toolchains of scripts that run on this host, though gsub did not start them.
+// Unrecorded lists the labels of scripts that run on this host, though gsub did not start them.
 func (s Store) Unrecorded() []string {
-	var toolchains []string
+	var labels []string
 	for _, name := range s.folders() {
 		r := Run{Dir: filepath.Join(string(s), name)}
 		if strings.HasPrefix(name, "job-") && !files.Exists(r.Path("exit")) && proc.Alive(r.started().process) {
-			toolchains = append(toolchains, r.started().toolchain)
+			labels = append(labels, r.started().label)
 		}
 	}
-	return toolchains
+	return labels
 }

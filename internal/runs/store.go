@@ -26,6 +26,7 @@ type Run struct {
 	SchedulerID string    `json:"scheduler_id"`
 	Project     string    `json:"project"`
 	Toolchain   string    `json:"toolchain"`
+	Image       string    `json:"image"`
 	Submitted   time.Time `json:"submitted"`
 	Submitter   string    `json:"submitter"` // the gsub that submitted it, as HOST:PID
 	Dir         string    `json:"-"`

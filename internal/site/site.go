@@ -18,21 +18,24 @@ import (
 
 // Site is the settings of all layers. Paths may hold ${NAME}.
 type Site struct {
-	Name        string
-	Scheduler   string
-	Work        string
-	Tmp         string
-	Hidden      []string // folders that compute nodes do not see
-	Shared      []string // folders that they do
-	Mirror      string
-	PipIndex    string
-	Micromamba  string
-	ModulesInit string
-	CopyLimit   int64 // MiB
-	Slurm       slurm.Config
-	GridEngine  gridengine.Config
-	Queues      map[string]Queue // "*" holds for any queue
-	Warnings    input.Problems
+	Name             string
+	Scheduler        string
+	Work             string
+	Tmp              string
+	Hidden           []string // folders that compute nodes do not see
+	Shared           []string // folders that they do
+	Mirror           string
+	PipIndex         string
+	Micromamba       string
+	ModulesInit      string
+	ContainerRuntime string // a program, or "install"
+	ContainerModules []string
+	ImageCompression string
+	CopyLimit        int64 // MiB
+	Slurm            slurm.Config
+	GridEngine       gridengine.Config
+	Queues           map[string]Queue // "*" holds for any queue
+	Warnings         input.Problems
 }
 
 // Queue is the hardware of a queue's nodes.
@@ -65,6 +68,9 @@ func (s *Site) apply(doc *input.Document) error {
 	input.Value(t, "pip_index", &s.PipIndex, location)
 	input.Value(t, "micromamba", &s.Micromamba, absolute)
 	input.Value(t, "modules_init", &s.ModulesInit, absolute)
+	t.Word("container_runtime", &s.ContainerRuntime)
+	t.List("container_modules", &s.ContainerModules)
+	input.Value(t, "image_compression", &s.ImageCompression, input.Choice("gzip", "zstd"))
 	input.Value(t, "copy_limit", &s.CopyLimit, input.MiB)
 	for _, key := range []string{"work", "tmp", "mirror", "micromamba", "modules_init"} {
 		var text string

@@ -31,6 +31,33 @@ func (d Dir) Toolchains() env.Store {
 	return env.Store{Dir: d.Root("toolchains"), Cache: d.Root("cache", "pkgs"), WheelCache: d.Root("cache", "uv")}
 }
 
+// Image returns the file of an image that gsub made or copied.
+func (d Dir) Image(id string) string { return d.Root("images", id+".sif") }
+
+// ImageNote returns the file that says where an image came from.
+func (d Dir) ImageNote(id string) string { return d.Root("images", id+".source") }
+
+// ImageSource returns where an image came from, or "" if a script pulled it.
+func (d Dir) ImageSource(id string) string {
+	text, _ := os.ReadFile(d.ImageNote(id))
+	return string(text)
+}
+
+// Images lists the images' ids.
+func (d Dir) Images() []string {
+	entries, _ := os.ReadDir(d.Root("images")) // no folder, no images
+	var ids []string
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), ".sif"); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Layers returns the cache of images' layers.
+func (d Dir) Layers() string { return d.Root("cache", "layers") }
+
 // Mirror returns where a project is mirrored, and the journal of what was copied there.
 func (d Dir) Mirror(project string) (dir, journal string) {
 	name := filepath.Base(project) + "-" + files.Digest(project)[:6]
@@ -58,7 +85,7 @@ func (d Dir) Check() error {
 	// A job script makes the folder without a format file. Anything else in it is the user's, a clone of gsub perhaps.
 	entries, _ := os.ReadDir(d.Root())
 	for _, entry := range entries {
-		ours := []string{"bin", "cache", "format", "home", "mirrors", "pass_env.sh", "runs", "setups", "tmp", "toolchains"}
+		ours := []string{"bin", "cache", "format", "home", "images", "mirrors", "pass_env.sh", "runs", "setups", "tmp", "toolchains", "tools"}
 		if !slices.Contains(ours, entry.Name()) && !strings.HasPrefix(entry.Name(), ".gsub-") {
 			return input.Bad(d.Root(), fmt.Sprintf("this folder holds %s, so it is not gsub's; rename it, or choose another work directory with --work", entry.Name()))
 		}

@@ -10,8 +10,7 @@ install_conda() { # new packages join the shared cache only when whole
   done & progress=$!
   CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$_prefix" -f conda.txt >/dev/null 2>conda.log
   status=$?; signal TERM "$progress"
-  fetched -type d -print | while read -r _dir; do
-    [[ -e $_dir/info/repodata_record.json ]] && mkdir -p "$_root/cache/${_dir%/*}" && mv -T "$_dir" "$_root/cache/$_dir"
-  done 2>/dev/null
+  fetched -type d -print | while read -r dir; do if [[ -e $dir/info/repodata_record.json ]]; then echo "${dir%/*}"; else rm -rf "$dir"; fi; done |
+    sort -u | while read -r dir; do mkdir -p "$_root/cache/$dir" && mv -n "$dir"/*/ "$_root/cache/$dir"; done 2>/dev/null
   ((status == 0)) || { tail -n 12 conda.log >&2; return 1; }
 }

@@ -5,5 +5,6 @@ if [[ ! -e $_witness || ! -w $GSUB_PROJECT ]]; then #: mirror
   GSUB_PROJECT=$_mirror #: mirror
 fi #: mirror
 [[ -d $GSUB_PROJECT ]] || die "$HOSTNAME cannot see $GSUB_PROJECT; if nodes do not mount that folder, list it under hidden in the site file" #: !mirror !snapshot
+[[ -f $_image || ! $_image_copy ]] || _image=$_image_copy #: image
 ln -sfT "$GSUB_PROJECT" "$_run/project" && GSUB_PROJECT=$_run/code #: snapshot
 cd "$GSUB_PROJECT" || die "cannot enter $GSUB_PROJECT on $HOSTNAME"

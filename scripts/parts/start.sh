@@ -2,6 +2,8 @@
 
 start() { #: steps
   toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: toolchain
+  find_runtime #: container
+  find_image #: container
   run_setup #: setup
   [[ $_mode == run ]] || return 0 #: steps
   check_gpus #: gpu

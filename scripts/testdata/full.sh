@@ -21,11 +21,11 @@ environment() {
   export NOTE='“a” $b'
 }
 
-_scheduler_id=${JOB_ID:-$$} _toolchain=0123456789ab _summary='CUDA 12.4, 4 packages' _time_limit=3600 _time_to_stop=10 _gpu_variable=SGE_HGR_gpu _setup_id=job-2cf24dba5fb0=be82a57854ef _site_work="/lustre/${USER}" _site_tmp=/local _site_modules=/opt/modules.sh
+_scheduler_id=${JOB_ID:-$$} _needs=0123456789ab _toolchain=0123456789ab _summary='CUDA 12.4, 4 packages' _time_limit=3600 _time_to_stop=10 _gpu_variable=SGE_HGR_gpu _setup_id=job-2cf24dba5fb0=be82a57854ef _site_work="/lustre/${USER}" _site_tmp=/local _site_modules=/opt/modules.sh
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
-run_bash() { exec "$BASH" -c "trap exit TERM INT HUP; trap '' USR1 USR2; $1"; }
-run_program() { trap '' USR1 USR2; exec -- "$@"; }
+run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; trap '' USR1 USR2; $1"; }
+run_program() { trap '' USR1 USR2; exec "$@"; }
 
 start() {
   toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
@@ -153,9 +153,8 @@ install_conda() { # new packages join the shared cache only when whole
   done & progress=$!
   CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$_prefix" -f conda.txt >/dev/null 2>conda.log
   status=$?; signal TERM "$progress"
-  fetched -type d -print | while read -r _dir; do
-    [[ -e $_dir/info/repodata_record.json ]] && mkdir -p "$_root/cache/${_dir%/*}" && mv -T "$_dir" "$_root/cache/$_dir"
-  done 2>/dev/null
+  fetched -type d -print | while read -r dir; do if [[ -e $dir/info/repodata_record.json ]]; then echo "${dir%/*}"; else rm -rf "$dir"; fi; done |
+    sort -u | while read -r dir; do mkdir -p "$_root/cache/$dir" && mv -n "$dir"/*/ "$_root/cache/$dir"; done 2>/dev/null
   ((status == 0)) || { tail -n 12 conda.log >&2; return 1; }
 }
 
@@ -206,17 +205,17 @@ finish() { # the exit record is there because accounting is often late or absent
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _image _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   trap finish EXIT
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
-  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_toolchain" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
   (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
-  trap "_stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify, this comes before KILL
+  trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
   [[ ! $_run ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short

@@ -8,10 +8,10 @@ job() {
   run_bash "echo \"it's \$HOSTNAME\""
 }
 
-_scheduler_id=${SLURM_JOB_ID:-$$} _toolchain=''
+_scheduler_id=${SLURM_JOB_ID:-$$} _needs=''
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
-run_bash() { exec "$BASH" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1"; }
+run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1"; }
 
 start() { [[ $_mode == prepare ]] || job; }
 
@@ -46,14 +46,14 @@ finish() { # the exit record is there because accounting is often late or absent
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _image _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
   trap finish EXIT
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
-  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_toolchain" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
   (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done

@@ -13,10 +13,10 @@ environment() {
   use_toolchain
 }
 
-_scheduler_id=${SLURM_JOB_ID:-$$} _toolchain=0123456789ab _summary='CUDA 12.4, 1 packages' _time_limit=3570 _time_to_stop=20
+_scheduler_id=${SLURM_JOB_ID:-$$} _needs=0123456789ab _toolchain=0123456789ab _summary='CUDA 12.4, 1 packages' _time_limit=3570 _time_to_stop=20
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
-run_bash() { exec "$BASH" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1"; }
+run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1"; }
 
 start() {
   toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
@@ -108,9 +108,8 @@ install_conda() { # new packages join the shared cache only when whole
   done & progress=$!
   CONDA_PKGS_DIRS=pkgs,../../cache/pkgs mamba create -y --no-pyc --safety-checks enabled -p "$_prefix" -f conda.txt >/dev/null 2>conda.log
   status=$?; signal TERM "$progress"
-  fetched -type d -print | while read -r _dir; do
-    [[ -e $_dir/info/repodata_record.json ]] && mkdir -p "$_root/cache/${_dir%/*}" && mv -T "$_dir" "$_root/cache/$_dir"
-  done 2>/dev/null
+  fetched -type d -print | while read -r dir; do if [[ -e $dir/info/repodata_record.json ]]; then echo "${dir%/*}"; else rm -rf "$dir"; fi; done |
+    sort -u | while read -r dir; do mkdir -p "$_root/cache/$dir" && mv -n "$dir"/*/ "$_root/cache/$dir"; done 2>/dev/null
   ((status == 0)) || { tail -n 12 conda.log >&2; return 1; }
 }
 
@@ -139,14 +138,14 @@ finish() { # the exit record is there because accounting is often late or absent
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _image _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
   trap finish EXIT
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
-  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_toolchain" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
   (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done

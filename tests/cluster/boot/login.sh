@@ -45,7 +45,7 @@ ip link add cluster type bridge
 ip addr add 10.77.0.1/24 dev cluster
 ip link set cluster up
 
-useradd --uid 4001 --create-home --shell /bin/bash alice
+useradd -K SUB_UID_COUNT=0 -K SUB_GID_COUNT=0 --uid 4001 --create-home --shell /bin/bash alice
 install -d -o alice -g alice /work/alice
 mkdir -p /etc/conda /opt/modulefiles/greeter
 echo "channel_alias: $CLUSTER_MIRROR" >/etc/conda/.condarc

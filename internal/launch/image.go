@@ -1,0 +1,257 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gsub/internal/files"
+	"gsub/internal/gpu"
+	"gsub/internal/input"
+	"gsub/internal/lock"
+	"gsub/internal/vars"
+	"gsub/internal/workdir"
+	"gsub/scripts"
+	"gsub/sif"
+)
+
+// image is a job's image, as far as it is known before it is fetched.
+type image struct {
+	source sif.Source
+	recipe *sif.Recipe // if it is built
+	pinned lock.Image  // the source, or the recipe's base
+	id     string      // names its file under the work directory; empty for a SIF that is used where it is
+}
+
+// bulk returns the large file or folder that the image comes from, or "".
+func (i image) bulk() string {
+	if i.recipe != nil {
+		return ""
+	}
+	return i.source.Local
+}
+
+// goArch turns uname's name for an architecture into that of registries.
+func goArch(arch string) string {
+	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(arch)
+}
+
+// planImage pins the job's image and completes its script. It fetches the image only where the
+// script depends on what is inside: for a toolchain's glibc, or a SIF's own command.
+func (s *Session) planImage(ctx context.Context, j *Job, hasToolchain bool) error {
+	i, c := &j.image, &j.Script.Container
+	if i.source = j.Job.Container.Image; i.source.Kind == "" {
+		return nil
+	}
+	local, err := vars.Expand(i.source.Path, s.getenvFor(j))
+	if err != nil {
+		return &sif.Error{Message: err.Error()}
+	} else if local != "" && !filepath.IsAbs(local) {
+		local = filepath.Join(j.Project, local)
+	}
+	i.source.Local = local
+	if i.source.Kind != sif.File {
+		if err := s.pinImage(ctx, j); err != nil {
+			return err
+		}
+		if c.ID, c.Checksum = i.id, i.pinned.Inputs; i.source.Path == "" {
+			c.Source = i.source.Pinned(i.pinned.Digest)
+		}
+	}
+	ownCommand, isSIF := j.Job.Command.Empty(), i.source.Kind == sif.File || i.source.Kind == sif.ORAS
+	if i.pinned.Glibc == "" && (hasToolchain || ownCommand && isSIF) {
+		if err := s.lookInside(ctx, j, isSIF); err != nil {
+			return err
+		}
+	}
+	if hasToolchain && i.pinned.Glibc == "musl" {
+		return &sif.Error{Message: "this image is built on musl, as Alpine is, and a toolchain needs glibc; choose another image"}
+	} else if hasToolchain {
+		j.target.Glibc = strings.TrimSuffix(i.pinned.Glibc, "unknown")
+	}
+	config := i.pinned.Config
+	if i.source.Kind == sif.Dockerfile {
+		config = i.recipe.Config
+	} else if i.source.Kind == sif.Definition {
+		config = sif.Config{Entrypoint: []string{"/.singularity.d/runscript"}}
+	}
+	if ownCommand {
+		j.Script.Command = scripts.Command{Args: slices.Concat(config.Entrypoint, config.Cmd)}
+		c.WorkDir = cmp.Or(c.WorkDir, strings.ReplaceAll(config.WorkingDir, "${", "$${"))
+		if len(j.Script.Command.Args) == 0 {
+			return &sif.Error{Message: `the image has no command of its own; add a line such as command = "python train.py" above the first [table]`}
+		}
+	}
+	return j.checkCUDA(config.CUDA())
+}
+
+func (j *Job) checkCUDA(cuda string) error {
+	if why := (gpu.Node{Driver: j.target.Driver, Capabilities: j.target.Capabilities}).Refusal(cuda, ""); why != "" && j.Job.Resources.GPUs > 0 {
+		return &sif.Error{Message: "the image's " + why + "; choose an older image or another queue"}
+	}
+	return nil
+}
+
+// pinImage finds the source, or the recipe's base, in the lock or else where it lies.
+func (s *Session) pinImage(ctx context.Context, j *Job) (err error) {
+	i, arch := &j.image, goArch(j.target.Arch)
+	source := i.source
+	if source.Kind == sif.Dockerfile || source.Kind == sif.Definition {
+		if i.recipe, err = sif.ReadRecipe(source, nil); err != nil {
+			return err
+		}
+		source = i.recipe.Base
+	}
+	key, inputs, found := files.Digest(source.String()), "", false
+	if source.Local != "" {
+		file := source.Local
+		if source.Kind == sif.OCILayout {
+			file += "/index.json"
+		}
+		if inputs, err = s.checksum(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return &sif.Error{Message: fmt.Sprintf("cannot read %s: %v", source.Path, errors.Unwrap(err))}
+		}
+	}
+	switch i.pinned, found = j.lock.FindImage(key, inputs, arch); {
+	case source.Kind == "":
+		i.pinned = lock.Image{Pin: sif.Pin{Arch: arch}}
+	case found && j.mode != SolveAgain:
+	case j.mode == NeverSolve:
+		return j.staleLock()
+	default:
+		i.pinned = lock.Image{Source: key, Inputs: inputs, Variant: j.Job.Container.Variant}
+		if i.pinned.Pin, err = s.imageClient("", nil).Resolve(ctx, source, arch); err != nil {
+			return err
+		}
+		j.lock.PutImage(i.pinned)
+		if err := s.saveLock(j, fmt.Sprintf("%s at %.19s", source, i.pinned.Digest)); err != nil {
+			return err
+		}
+	}
+	if i.id = files.Digest(i.pinned.Digest); i.recipe != nil {
+		i.id, err = i.recipe.Fingerprint(i.pinned.Pin, s.checksum, s.notInput(filepath.Join(j.Project, filepath.Base(j.lockPath)), j.Witness))
+	}
+	return err
+}
+
+// notInput picks what `COPY .` leaves out: gsub's own files, which name the image and so cannot be part of it.
+func (s *Session) notInput(paths ...string) func(string) bool {
+	work, _ := s.FindWork()
+	mirror, _ := work.Mirror("")
+	paths = append(paths, files.Real(work.Root()), files.Real(filepath.Dir(mirror)))
+	return func(path string) bool {
+		if strings.HasSuffix(path, ".sh") {
+			text, _ := input.ReadText(path)
+			scheduler, _ := scripts.Origin(text)
+			return scheduler != ""
+		}
+		return slices.Contains(paths, path) || strings.HasPrefix(filepath.Base(path), ".gsub-")
+	}
+}
+
+// lookInside fetches the image and notes in the lock what the script depends on.
+func (s *Session) lookInside(ctx context.Context, j *Job, isSIF bool) error {
+	i := &j.image
+	file := i.source.Local
+	if i.source.Kind != sif.File {
+		work, err := s.Work()
+		if err == nil {
+			file, err = work.Image(i.id), s.fetchImage(ctx, work, j)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	info, err := sif.Inspect(file)
+	if err != nil {
+		return err
+	}
+	if i.pinned.Glibc = cmp.Or(info.Glibc, "unknown"); isSIF {
+		i.pinned.Config = sif.Config{Entrypoint: info.Command, WorkingDir: info.WorkDir}
+	}
+	if i.pinned.Source == "" {
+		return nil
+	}
+	j.lock.PutImage(i.pinned)
+	return s.saveLock(j, "what the image holds")
+}
+
+// fetchImage pulls, builds or copies the image into the work directory, unless it is there and whole.
+func (s *Session) fetchImage(ctx context.Context, work workdir.Dir, j *Job) error {
+	i, file := j.image, work.Image(j.image.id)
+	if _, err := sif.Inspect(file); err == nil {
+		return nil
+	}
+	defer takeTurn(ctx, work.Root("images", "."+i.id+".turn"))()
+	if _, err := sif.Inspect(file); err == nil {
+		return nil
+	}
+	client := s.imageClient(work, j.Job.Modules)
+	defer func() {
+		if files.Exists(file) {
+			_ = os.WriteFile(work.ImageNote(i.id), []byte(i.source.String()), 0o600) // only lists show it
+		}
+	}()
+	switch {
+	case i.source.Kind == sif.File:
+		s.Say(fmt.Sprintf("copying %s to where nodes see it", i.source.Path))
+		return sif.Copy(i.source.Local, file)
+	case i.recipe != nil:
+		s.Say("building " + i.source.Path)
+		return client.Build(ctx, i.recipe, i.pinned.Pin, file)
+	}
+	s.Say("pulling " + i.source.String())
+	return client.Pull(ctx, i.source, i.pinned.Pin, file)
+}
+
+// prepareImage fetches the job's image and refuses one that cannot run on its nodes.
+func (s *Session) prepareImage(ctx context.Context, work workdir.Dir, j *Job) error {
+	i := &j.image
+	if i.source.Kind == "" {
+		return nil
+	}
+	file := i.source.Local
+	if i.source.Kind != sif.File {
+		if err := s.fetchImage(ctx, work, j); err != nil {
+			return err
+		}
+		file = work.Image(i.id)
+	}
+	info, err := sif.Inspect(file)
+	if err != nil {
+		return err
+	} else if arch := goArch(j.target.Arch); info.Arch != arch && info.Arch != "unknown" {
+		return &sif.Error{Message: fmt.Sprintf("%s is for %s, and the nodes are %s; use an image that was built for them", i.source, info.Arch, arch)}
+	} else if err := j.checkCUDA(info.CUDA); err != nil {
+		return err
+	}
+	for _, doubt := range info.Doubts(os.DirFS("/")) {
+		s.Warn(input.Problems{{Place: j.Job.Place("container.image"), Message: doubt}})
+	}
+	real := files.Real(file)
+	if stat, err := os.Stat(real); err == nil && i.source.Kind == sif.File && !s.seen(work, real) &&
+		(s.hidden(real) || files.Within(real, j.Project) || files.Within(real, files.Real(os.Getenv("HOME")))) {
+		i.id = files.Digest(fmt.Sprint(real, stat.Size(), stat.ModTime().UnixNano()))
+		return s.fetchImage(ctx, work, j)
+	}
+	i.source.Local = files.Real(i.source.Local)
+	return nil
+}
+
+// hasRuntime reports whether the script would have no container runtime to install.
+func (s *Session) hasRuntime(work workdir.Dir, j *Job) bool {
+	onPath := func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err == nil
+	}
+	stated := s.site.ContainerRuntime
+	return j.image.source.Kind == "" || stated != "" && stated != "install" || files.Exists(work.Root("tools/apptainer/bin/apptainer")) ||
+		stated == "" && (len(s.site.ContainerModules) > 0 || onPath("apptainer") || onPath("singularity"))
+}

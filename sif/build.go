@@ -1,0 +1,271 @@
+package sif
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	format "github.com/sylabs/sif/v2/pkg/sif"
+
+	"gsub/internal/files"
+	"gsub/internal/proc"
+)
+
+// building is one build, in a scratch folder whose tmp is the container's /tmp.
+type building struct {
+	Client
+	*Recipe
+	scratch string
+	layers  []layer
+	script  strings.Builder
+}
+
+const inputs = "/tmp/.gsub-build"
+
+var postLine = regexp.MustCompile(`(?m)^%post(\s+-c\s+\S*sh)?[ \t]*$`)
+
+// Build builds a recipe on its pinned base, through the runtime's fakeroot. Fingerprint must have
+// been called. On failure out is as it was.
+func (c Client) Build(ctx context.Context, r *Recipe, base Pin, out string) error {
+	scratch, err := c.Scratch()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.RemoveTree(scratch) }()
+	b := &building{Client: c, Recipe: r, scratch: scratch}
+	if err := os.MkdirAll(scratch+inputs, 0o755); err != nil {
+		return err
+	}
+	var from opened
+	if r.Base.Kind != "" {
+		if from, b.layers, err = c.fetch(ctx, r.Base, base); err != nil {
+			return err
+		}
+	}
+	return publish(out, func(temporary string) error {
+		if r.kind == Definition {
+			return b.definition(ctx, from, temporary)
+		}
+		if err := r.evaluate(from.Config); err != nil { // again, for the base's labels
+			return err
+		}
+		return b.dockerfile(ctx, base.Arch, temporary)
+	})
+}
+
+// definition has the runtime build on a base that gsub pulled, so that it is the pinned one.
+func (b *building) definition(ctx context.Context, from opened, out string) error {
+	text := b.text
+	if b.Base.Kind != "" {
+		if err := b.convertBase(ctx, from.Arch, from.Config); err != nil {
+			return err
+		}
+		text = bootstrapLine.ReplaceAllLiteralString(text, "Bootstrap: localimage")
+		text = strings.Replace(text, fromLine.FindString(text), "From: "+b.scratch+"/base.sif", 1)
+	}
+	return b.runRuntime(ctx, text, out)
+}
+
+func (b *building) convertBase(ctx context.Context, arch string, config Config) error {
+	c := b.Client
+	c.Zstd = false // the runtime that builds is this machine's
+	return c.convert(ctx, b.layers, arch, config, b.scratch+"/base.sif")
+}
+
+func (b *building) runRuntime(ctx context.Context, definition, out string) error {
+	definition = postLine.ReplaceAllString(definition, "$0\n: >"+inputs+"/began")
+	if err := os.WriteFile(b.scratch+"/build.def", []byte(definition), 0o600); err != nil {
+		return err
+	}
+	var said strings.Builder
+	build := func(flags ...string) error {
+		// The host's /tmp is otherwise bound, where builds of different users meet, and which may be noexec.
+		cmd := b.Runtime(ctx, slices.Concat([]string{"build", "--fakeroot", "--bind", b.scratch + "/tmp:/tmp"}, flags, []string{b.scratch + "/built.sif", b.scratch + "/build.def"})...)
+		cmd.Dir, cmd.Env = b.context, append(cmd.Env, "TMPDIR="+b.scratch)
+		cmd.Stderr = io.MultiWriter(cmd.Stderr, &said)
+		cmd.Stdout = cmd.Stderr
+		return b.Run(cmd)
+	}
+	err := build()
+	// Apptainer brings the host's fakeroot command, which does not start in an image that lacks getopt or has an older glibc.
+	if err != nil && ctx.Err() == nil && strings.Contains(said.String(), "--ignore-fakeroot-command") && !files.Exists(b.scratch+inputs+"/began") {
+		b.Say("the fakeroot command does not start in this image; building without it, so steps that change owners may fail")
+		err = build("--ignore-fakeroot-command")
+	}
+	if err != nil {
+		failed, _ := os.ReadFile(b.scratch + inputs + "/failed")
+		if place, status, ok := strings.Cut(strings.TrimSpace(string(failed)), "\n"); ok && ctx.Err() == nil {
+			return fmt.Errorf("%s: this step failed with status %s, for the reason above", place, status)
+		}
+		advice := ""
+		if strings.Contains(said.String(), "could not use fakeroot") {
+			advice = "; Singularity needs an entry in /etc/subuid, and Apptainer does not: `gsub site set container_runtime install`"
+		}
+		return cmp.Or(ctx.Err(), fmt.Errorf("the container runtime could not build %s, for the reason above%s", b.name, advice))
+	}
+	return copyFile(b.scratch+"/built.sif", out)
+}
+
+func (b *building) dockerfile(ctx context.Context, arch, out string) error {
+	// On scratch there is no shell to copy with, so the first files become layers.
+	asLayers := b.Base.Kind == ""
+	for i, s := range b.steps {
+		sources, err := b.match(s)
+		switch asLayers = asLayers && s.run == nil; {
+		case err != nil:
+		case asLayers && len(sources) == 1 && s.unpack && s.target == "/" && isArchive(sources[0]):
+			b.layers, asLayers = append(b.layers, fileLayer(sources[0])), false
+		case asLayers:
+			err = b.addLayer(ctx, s, sources, i)
+		default:
+			err = b.addStep(ctx, s, sources, i)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if b.script.Len() == 0 {
+		return b.convert(ctx, b.layers, arch, b.Config, out)
+	}
+	// The base gets the final configuration, which the runtime keeps. So the steps start by forgetting it.
+	script := "export HOME=/root\n"
+	for _, entry := range b.Config.Env {
+		if name, _, _ := strings.Cut(entry, "="); isName(name) && name != "PATH" && name != "HOME" {
+			script += "unset " + name + "\n"
+		}
+	}
+	err := os.WriteFile(b.scratch+inputs+"/steps", []byte(script+b.script.String()+"chmod -R go+rX /root 2>/dev/null || :\n"), 0o644)
+	if err == nil {
+		err = b.convertBase(ctx, arch, b.Config)
+	}
+	if err == nil {
+		err = b.runRuntime(ctx, fmt.Sprintf("Bootstrap: localimage\nFrom: %s/base.sif\n%%post\n/bin/sh %s/steps\n", b.scratch, inputs), out)
+	}
+	if err != nil {
+		return err
+	}
+	image, err := format.LoadContainerFromPath(out)
+	if err != nil {
+		return err
+	}
+	return errors.Join(image.AddObject(configObject(b.Config)), image.UnloadContainer())
+}
+
+func isArchive(file string) bool {
+	stream, err := openArchive(file)
+	if err != nil {
+		return false
+	}
+	defer stream.Close()
+	_, err = tar.NewReader(stream).Next()
+	return err == nil
+}
+
+// stage puts what a step copies into dir. It returns the file's name if that is one plain file.
+func (b *building) stage(ctx context.Context, s step, sources []string, dir string) (single string, err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	for _, source := range sources {
+		if s.unpack && isArchive(source) {
+			if _, _, err := proc.Output(b.Run, exec.CommandContext(ctx, "tar", "-xpf", source, "--no-same-owner", "-C", dir)); err != nil {
+				return "", &Error{s.place, err.Error()}
+			}
+			continue
+		}
+		err := b.walk(source, func(file string, info fs.FileInfo) error {
+			name := strings.TrimPrefix(file, files.Real(source))
+			if name == "" && !info.IsDir() {
+				single, name = filepath.Base(source), filepath.Base(source)
+			}
+			return stageFile(file, info, filepath.Join(dir, name), s.mode)
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	if len(sources) > 1 || strings.HasSuffix(s.target, "/") {
+		single = ""
+	}
+	return single, nil
+}
+
+func stageFile(from string, info fs.FileInfo, to, chmod string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+		return err
+	}
+	mode := info.Mode().Perm()
+	if n, err := strconv.ParseUint(chmod, 8, 12); err == nil {
+		mode = fs.FileMode(n).Perm()
+	}
+	if there, err := os.Lstat(to); err == nil && !there.IsDir() {
+		_ = os.Remove(to) // a later source replaces an earlier one, and is not written through it
+	}
+	switch target, err := os.Readlink(from); {
+	case err == nil:
+		return os.Symlink(target, to)
+	case info.IsDir():
+		return os.MkdirAll(to, mode|0o700)
+	case info.Mode().IsRegular():
+		return cmp.Or(copyFile(from, to), os.Chmod(to, mode|0o400), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	}
+	return nil
+}
+
+func (b *building) addLayer(ctx context.Context, s step, sources []string, n int) error {
+	root := fmt.Sprintf("%s/layer%d", b.scratch, n)
+	single, err := b.stage(ctx, s, sources, root+"/staged")
+	from, to := filepath.Join(root, "staged", single), filepath.Join(root, "root", cmp.Or(s.target, s.dir))
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(to), 0o755), os.Rename(from, to)); err != nil {
+		return err
+	}
+	b.layers = append(b.layers, fileLayer(root+"/layer.tar"))
+	_, _, err = proc.Output(b.Run, exec.CommandContext(ctx, "tar", "-cf", root+"/layer.tar", "-C", root+"/root", "."))
+	return err
+}
+
+func (b *building) addStep(ctx context.Context, s step, sources []string, n int) error {
+	staged, target := fmt.Sprintf("%s/%d", inputs, n), quote(s.target)
+	var action string
+	switch {
+	case s.run != nil:
+		variables := map[string]string{}
+		for _, entry := range s.environ {
+			if name, value, _ := strings.Cut(entry, "="); isName(name) {
+				variables[name] = value
+			}
+		}
+		for name, value := range maps.All(variables) {
+			action += "export " + name + "=" + quote(value) + " && "
+		}
+		action += "cd " + quote(s.dir) + " && exec " + quote(s.run...)
+	case s.target == "":
+		action = "mkdir -p " + quote(s.dir)
+	default:
+		single, err := b.stage(ctx, s, sources, b.scratch+staged)
+		if err != nil {
+			return err
+		}
+		// Entry by entry, so that the target folder keeps its own mode, and may be a link.
+		action = fmt.Sprintf(`mkdir -p %s && for f in %s/* %[2]s/.[!.]* %[2]s/..?*; do [ ! -e "$f" ] && [ ! -L "$f" ] || cp -RPpf "$f" %[1]s || exit; done`, target, staged)
+		if single != "" {
+			action = fmt.Sprintf("mkdir -p %s && cp -pf %s %s", quote(path.Dir(s.target)), quote(staged+"/"+single), target)
+		}
+	}
+	fmt.Fprintf(&b.script, "printf '%%s\\n' %s\n(%s) </dev/null || { printf '%%s\\n' %s $? >%s/failed; exit 1; }\n",
+		quote(fmt.Sprintf("%s: %.200s", s.place, s.text)), action, quote(s.place), inputs)
+	return nil
+}

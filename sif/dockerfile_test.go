@@ -1,0 +1,53 @@
+package sif
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"gsub/internal/seeded"
+)
+
+func TestParseSource(t *testing.T) {
+	for text, want := range map[string]Source{
+		"docker://host:5000/a/b:1":        {Kind: Registry, Ref: "host:5000/a/b:1"},
+		"docker-archive:x.tar:repo/a:1.0": {Kind: DockerArchive, Path: "x.tar", Ref: "repo/a:1.0"},
+		"oci:///data/layout":              {Kind: OCILayout, Path: "/data/layout"},
+		"docker/dockerfile.caffe":         {Kind: Dockerfile, Path: "docker/dockerfile.caffe"},
+		"gpu.Dockerfile":                  {Kind: Dockerfile, Path: "gpu.Dockerfile"},
+		"from-dockerfile.SIF":             {Kind: File, Path: "from-dockerfile.SIF"},
+		"root.tar.zst":                    {Kind: Tarball, Path: "root.tar.zst"},
+	} {
+		if got, err := ParseSource(text); err != nil || got != want {
+			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+	}
+	if got := (Source{Kind: Registry, Ref: "host:5000/a:1"}).Pinned("sha256:0").String(); got != "docker://host:5000/a@sha256:0" {
+		t.Errorf("pinned as %s", got)
+	}
+}
+
+func TestAnyDockerfileIsReadOrRefusedByName(t *testing.T) {
+	words := rapid.SampledFrom([]string{
+		"\nFROM", "\nRUN", "\nCOPY", "\nENV", "\nARG", "\nLABEL", "\nCMD", "\nWORKDIR", "\nENTRYPOINT", "a", "a=b", "=", `["x"]`, "[]", "${", "$a", `"`, `\`, "--chmod=7", "<<E",
+	})
+	seeded.Check(t, func(t *rapid.T) {
+		for range 30 {
+			r := Recipe{name: "D", text: "FROM a\n" + strings.Join(rapid.SliceOfN(words, 0, 8).Draw(t, "words"), " ")}
+			if err := r.evaluate(Config{}); err != nil && !strings.HasPrefix(err.Error(), "D:") {
+				t.Fatalf("%q: %v has no place", r.text, err)
+			}
+		}
+	})
+}
+
+func TestWordsStayWordsInSh(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		word := rapid.StringMatching("[a '\"$`\\\\\n*é]{0,10}").Draw(t, "word")
+		if got, err := exec.Command("sh", "-c", "printf %s "+quote(word)).Output(); err != nil || string(got) != word {
+			t.Fatalf("%s came out as %q, %v", quote(word), got, err)
+		}
+	})
+}
