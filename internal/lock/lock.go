@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/BurntSushi/toml"
 
@@ -47,7 +48,7 @@ func Read(path string, replace bool) (File, error) {
 	}
 	var pinned images
 	toolchains, err := env.ParseLock(text)
-	if err == nil {
+	if err == nil && strings.Contains(text, "[[image]]") { // a second reading would cost each submission a millisecond
 		_, err = toml.Decode(text, &pinned)
 	}
 	if err == nil && slices.ContainsFunc(pinned.Image, func(i Image) bool { return !digest.MatchString(i.Digest) }) {
