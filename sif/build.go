@@ -24,7 +24,7 @@ import (
 	"gsub/internal/proc"
 )
 
-// building is one build, in a scratch folder whose tmp is the container's /tmp.
+// building is one build, in a scratch folder that mirrors the container's /tmp, /var/tmp and inputs.
 type building struct {
 	Client
 	*Recipe
@@ -33,9 +33,26 @@ type building struct {
 	script  strings.Builder
 }
 
-const inputs = "/tmp/.gsub-build"
+// Where a build sees its steps and copied files, and marks that it has begun.
+const (
+	inputs = "/.singularity.d/gsub"
+	began  = "/tmp/.gsub-began"
+)
 
-var postLine = regexp.MustCompile(`(?m)^%post(\s+-c\s+\S*sh)?[ \t]*$`)
+// merge copies a folder's entries into another, which keeps its mode and may be a link, as may the folders in it.
+const merge = `merge() {
+  mkdir -p "$2" || return
+  for f in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+    if [ -d "$f" ] && [ ! -L "$f" ] && [ -d "$2/${f##*/}" ]; then (merge "$f" "$2/${f##*/}") || return
+    elif [ -e "$f" ] || [ -L "$f" ]; then cp -RPpf "$f" "$2/" || return; fi
+  done
+}
+`
+
+var (
+	postLine = regexp.MustCompile(`(?m)^%post(\s+-c\s+\S*sh)?[ \t]*$`)
+	forJobs  = regexp.MustCompile(`^(APPTAINER|SINGULARITY)(ENV_.*|_(BIND|BINDPATH|MOUNT|NV))$`)
+)
 
 // Build builds a recipe on its pinned base, through the runtime's fakeroot. Fingerprint must have
 // been called. On failure out is as it was.
@@ -46,7 +63,7 @@ func (c Client) Build(ctx context.Context, r *Recipe, base Pin, out string) erro
 	}
 	defer func() { _ = files.RemoveTree(scratch) }()
 	b := &building{Client: c, Recipe: r, scratch: scratch}
-	if err := os.MkdirAll(scratch+inputs, 0o755); err != nil {
+	if err := errors.Join(os.MkdirAll(scratch+inputs, 0o755), os.MkdirAll(scratch+"/tmp", 0o777), os.MkdirAll(scratch+"/var/tmp", 0o777)); err != nil {
 		return err
 	}
 	var from opened
@@ -85,23 +102,26 @@ func (b *building) convertBase(ctx context.Context, arch string, config Config) 
 	return c.convert(ctx, b.layers, arch, config, b.scratch+"/base.sif")
 }
 
-func (b *building) runRuntime(ctx context.Context, definition, out string) error {
-	definition = postLine.ReplaceAllString(definition, "$0\n: >"+inputs+"/began")
+func (b *building) runRuntime(ctx context.Context, definition, out string, binds ...string) error {
+	definition = postLine.ReplaceAllString(definition, "$0\n: >"+began)
 	if err := os.WriteFile(b.scratch+"/build.def", []byte(definition), 0o600); err != nil {
 		return err
 	}
 	var said strings.Builder
 	build := func(flags ...string) error {
-		// The host's /tmp is otherwise bound, where builds of different users meet, and which may be noexec.
-		cmd := b.Runtime(ctx, slices.Concat([]string{"build", "--fakeroot", "--bind", b.scratch + "/tmp:/tmp"}, flags, []string{b.scratch + "/built.sif", b.scratch + "/build.def"})...)
-		cmd.Dir, cmd.Env = b.context, append(cmd.Env, "TMPDIR="+b.scratch)
+		// The host's temporary folders are otherwise bound, and recipes like to empty them.
+		for _, dir := range append(binds, "/tmp", "/var/tmp") {
+			flags = append(flags, "--bind", b.scratch+dir+":"+dir)
+		}
+		cmd := b.Runtime(ctx, slices.Concat([]string{"build", "--fakeroot"}, flags, []string{b.scratch + "/built.sif", b.scratch + "/build.def"})...)
+		cmd.Dir, cmd.Env = b.context, append(proc.Without(cmd.Env, forJobs.MatchString), "TMPDIR="+b.scratch)
 		cmd.Stderr = io.MultiWriter(cmd.Stderr, &said)
 		cmd.Stdout = cmd.Stderr
 		return b.Run(cmd)
 	}
 	err := build()
 	// Apptainer brings the host's fakeroot command, which does not start in an image that lacks getopt or has an older glibc.
-	if err != nil && ctx.Err() == nil && strings.Contains(said.String(), "--ignore-fakeroot-command") && !files.Exists(b.scratch+inputs+"/began") {
+	if err != nil && ctx.Err() == nil && strings.Contains(said.String(), "--ignore-fakeroot-command") && !files.Exists(b.scratch+began) && !files.Exists(b.scratch+inputs+"/failed") {
 		b.Say("the fakeroot command does not start in this image; building without it, so steps that change owners may fail")
 		err = build("--ignore-fakeroot-command")
 	}
@@ -141,7 +161,8 @@ func (b *building) dockerfile(ctx context.Context, arch, out string) error {
 		return b.convert(ctx, b.layers, arch, b.Config, out)
 	}
 	// The base gets the final configuration, which the runtime keeps. So the steps start by forgetting it.
-	script := "export HOME=/root\n"
+	script := merge + "export HOME=/root\n"
+	b.layers = append(b.layers, textLayer(map[string]string{inputs[1:] + "/": ""}))
 	for _, entry := range b.Config.Env {
 		if name, _, _ := strings.Cut(entry, "="); isName(name) && name != "PATH" && name != "HOME" {
 			script += "unset " + name + "\n"
@@ -152,7 +173,7 @@ func (b *building) dockerfile(ctx context.Context, arch, out string) error {
 		err = b.convertBase(ctx, arch, b.Config)
 	}
 	if err == nil {
-		err = b.runRuntime(ctx, fmt.Sprintf("Bootstrap: localimage\nFrom: %s/base.sif\n%%post\n/bin/sh %s/steps\n", b.scratch, inputs), out)
+		err = b.runRuntime(ctx, fmt.Sprintf("Bootstrap: localimage\nFrom: %s/base.sif\n%%post\n/bin/sh %s/steps\n", b.scratch, inputs), out, inputs)
 	}
 	if err != nil {
 		return err
@@ -233,7 +254,15 @@ func (b *building) addLayer(ctx context.Context, s step, sources []string, n int
 		return err
 	}
 	b.layers = append(b.layers, fileLayer(root+"/layer.tar"))
-	_, _, err = proc.Output(b.Run, exec.CommandContext(ctx, "tar", "-cf", root+"/layer.tar", "-C", root+"/root", "."))
+	// The folders above are left out, so that one which is a link stays one.
+	names := []string{"." + cmp.Or(s.target, s.dir)}
+	if entries, _ := os.ReadDir(to); len(entries) > 0 {
+		names = nil
+		for _, entry := range entries {
+			names = append(names, "."+path.Join(s.target, entry.Name()))
+		}
+	}
+	_, _, err = proc.Output(b.Run, exec.CommandContext(ctx, "tar", append([]string{"-cf", root + "/layer.tar", "-C", root + "/root"}, names...)...))
 	return err
 }
 
@@ -259,8 +288,7 @@ func (b *building) addStep(ctx context.Context, s step, sources []string, n int)
 		if err != nil {
 			return err
 		}
-		// Entry by entry, so that the target folder keeps its own mode, and may be a link.
-		action = fmt.Sprintf(`mkdir -p %s && for f in %s/* %[2]s/.[!.]* %[2]s/..?*; do [ ! -e "$f" ] && [ ! -L "$f" ] || cp -RPpf "$f" %[1]s || exit; done`, target, staged)
+		action = "merge " + staged + " " + target
 		if single != "" {
 			action = fmt.Sprintf("mkdir -p %s && cp -pf %s %s", quote(path.Dir(s.target)), quote(staged+"/"+single), target)
 		}

@@ -32,11 +32,13 @@ type step struct {
 // reading is the state of a Dockerfile's evaluation.
 type reading struct {
 	*Recipe
-	lexer     *shell.Lex
-	arguments []string // ARG so far, as NAME=VALUE
-	globals   []string // those before FROM
-	errs      []error
-	ownCmd    bool
+	lexer       *shell.Lex
+	arguments   []string // ARG so far, as NAME=VALUE
+	globals     []string // those before FROM
+	errs        []error
+	ownCmd      bool
+	declared    map[string]bool
+	lastWorkdir *parser.Node
 }
 
 func words(n *parser.Node) []string {
@@ -76,7 +78,7 @@ func (recipe *Recipe) evaluate(base Config) error {
 		return &Error{recipe.name, err.Error()}
 	}
 	recipe.Config, recipe.steps = Config{}, nil
-	r := reading{Recipe: recipe, lexer: shell.NewLex(parsed.EscapeToken)}
+	r := reading{Recipe: recipe, lexer: shell.NewLex(parsed.EscapeToken), declared: map[string]bool{}}
 	started := false
 	for _, n := range parsed.AST.Children {
 		switch instruction := strings.ToUpper(n.Value); {
@@ -100,13 +102,21 @@ func (recipe *Recipe) evaluate(base Config) error {
 	if !started && r.errs == nil {
 		return &Error{recipe.name, "there is no FROM line"}
 	}
+	for _, name := range slices.Sorted(maps.Keys(recipe.given)) {
+		if !r.declared[name] {
+			r.errs = append(r.errs, &Error{recipe.name, fmt.Sprintf("there is no ARG %s for --build-arg to set", name)})
+		}
+	}
+	if dir := recipe.Config.WorkingDir; r.lastWorkdir != nil && (strings.HasPrefix(dir, "/tmp/") || strings.HasPrefix(dir, "/var/tmp/")) {
+		r.fail(r.lastWorkdir, dir+" will not be there in a job, which sees the node's own temporary folders; use one such as /opt/app")
+	}
 	return errors.Join(r.errs...)
 }
 
 func (r *reading) argument(n *parser.Node) {
 	for _, word := range words(n) {
 		name, value, set := strings.Cut(word, "=")
-		value = r.expand(n, value)
+		value, r.declared[name] = r.expand(n, value), true
 		if given, ok := r.given[name]; ok {
 			value, set = given, true
 		} else if global, ok := shell.EnvsFromSlice(r.globals).Get(name); ok && !set {
@@ -125,7 +135,7 @@ func (r *reading) from(n *parser.Node, base Config) {
 			r.fail(n, fmt.Sprintf("%q is not an image in a registry", ref))
 		}
 	}
-	r.globals, r.arguments = r.arguments, nil
+	r.globals, r.arguments = slices.Concat([]string{"TARGETOS=linux", "TARGETARCH=" + r.arch, "TARGETPLATFORM=linux/" + r.arch}, r.arguments), nil
 	r.Config, r.Config.Labels = base, maps.Collect(maps.All(base.Labels))
 	if _, set := shell.EnvsFromSlice(base.Env).Get("PATH"); !set {
 		r.Config.Env = assign(base.Env, "PATH", defaultPath)
@@ -173,7 +183,7 @@ func (r *reading) instruction(n *parser.Node, instruction string) {
 		}
 	case "WORKDIR":
 		c.WorkingDir = within(s.dir, r.expand(n, n.Next.Value))
-		s.dir = c.WorkingDir
+		s.dir, r.lastWorkdir = c.WorkingDir, n
 		r.steps = append(r.steps, s)
 	case "RUN":
 		s.run = command(n)

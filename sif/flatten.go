@@ -36,25 +36,37 @@ type mark struct {
 // flattener merges layers into one tar stream. It reads them from the top down, so each is read
 // once and what is deleted is never written. It keeps a hash of each path, never a file.
 type flattener struct {
-	out        *tar.Writer
-	seed       maphash.Seed
-	marks      map[uint64]mark
-	wanted     map[string][]string // a hard link's target, and the links that wait for its content
-	superseded map[[2]uint32]bool  // layer and ordinal of entries that a later one in their layer replaces
-	buffer     []byte
+	out    *tar.Writer
+	seed   maphash.Seed
+	marks  map[uint64]mark
+	wanted map[string][]string // a hard link's target, and the links that wait for its content
+	hindsight
+	buffer []byte
 }
 
-// errAgain means that a layer named a path twice, after the first had been written.
-// A second call with the same superseded gives the right result.
-var errAgain = errors.New("a layer lists a path twice")
+// hindsight is what shows only after the entries that it bears on are written.
+type hindsight struct {
+	superseded map[[2]uint32]bool // layer and ordinal of entries that a later one in their layer replaces
+	passages   map[string]passage // symbolic links that higher layers write through
+}
+
+type passage struct {
+	target string
+	layer  uint16
+}
+
+func newHindsight() hindsight { return hindsight{map[[2]uint32]bool{}, map[string]passage{}} }
+
+// errAgain means that hindsight has grown. Another call with it gives the right result.
+var errAgain = errors.New("the layers have to be merged again")
 
 // flatten writes the merged layers, given from the top down. No entry leads outside the root.
-func flatten(w io.Writer, layers []layer, superseded map[[2]uint32]bool) error {
+func flatten(w io.Writer, layers []layer, known hindsight) error {
 	f := flattener{
 		out: tar.NewWriter(w), seed: maphash.MakeSeed(), marks: map[uint64]mark{}, wanted: map[string][]string{},
-		superseded: superseded, buffer: make([]byte, 256<<10),
+		hindsight: known, buffer: make([]byte, 256<<10),
 	}
-	known := len(superseded)
+	before := len(known.superseded) + len(known.passages)
 	for i, open := range layers {
 		level := uint16(i + 1)
 		err := f.scan(open, level, f.merge)
@@ -73,11 +85,11 @@ func flatten(w io.Writer, layers []layer, superseded map[[2]uint32]bool) error {
 			return err
 		}
 	}
+	if len(known.superseded)+len(known.passages) > before {
+		return errAgain
+	}
 	for target, links := range f.wanted {
 		return refuse(fmt.Sprintf("the image is damaged: %s is a hard link to %s, which it does not hold", links[0], target))
-	}
-	if len(superseded) > known {
-		return errAgain
 	}
 	return f.out.Close()
 }
@@ -90,6 +102,11 @@ func (f *flattener) scan(open layer, level uint16, visit func(*tar.Header, io.Re
 	}
 	defer stream.Close()
 	links := map[string]string{}
+	for name, p := range f.passages {
+		if p.layer > level {
+			links[name] = p.target
+		}
+	}
 	reader := tar.NewReader(stream)
 	for ordinal := uint32(0); ; ordinal++ {
 		h, err := reader.Next()
@@ -114,7 +131,7 @@ func (f *flattener) scan(open layer, level uint16, visit func(*tar.Header, io.Re
 	}
 }
 
-// resolve follows the layer's own symbolic links in a name's folders, as if the root were /.
+// resolve follows symbolic links in a name's folders, as if the root were /.
 func resolve(name string, links map[string]string) string {
 	name = path.Clean("/" + name)[1:]
 	for i, hops := 0, 0; i < len(name); i++ {
@@ -191,6 +208,9 @@ func (f *flattener) merge(h *tar.Header, content io.Reader, level uint16, ordina
 	case m.kind >= file && m.layer == level:
 		f.superseded[[2]uint32{uint32(level), m.ordinal}], m.ordinal = true, ordinal
 		f.set(h.Name, m)
+		return nil
+	case m.kind == implied && h.Typeflag == tar.TypeSymlink && !above(m.self, level) && !above(m.inside, level) && m.layer < level:
+		f.passages[h.Name] = passage{h.Linkname, level}
 		return nil
 	case above(m.self, level), m.kind > implied, m.kind == implied && !isDir:
 		return nil

@@ -46,10 +46,10 @@ func flattened(layers [][]string) (map[string]string, error) {
 		stack = append([]layer{layerOf(entries...)}, stack...)
 	}
 	var out bytes.Buffer
-	err, superseded := errAgain, map[[2]uint32]bool{}
+	err, known := errAgain, newHindsight()
 	for errors.Is(err, errAgain) {
 		out.Reset()
-		err = flatten(&out, stack, superseded)
+		err = flatten(&out, stack, known)
 	}
 	tree, seen := map[string]string{}, map[string]bool{}
 	for r := tar.NewReader(&out); err == nil; {
@@ -78,15 +78,17 @@ func TestFlatten(t *testing.T) {
 		layers [][]string
 		want   tree
 	}{
-		"a link outlives its target":   {[][]string{{"a=1", "b=>a", "c=>b"}, {".wh.a"}}, tree{"b": "1", "c": "1"}},
-		"a link keeps the old content": {[][]string{{"a=1", "b=>a"}, {"a=2"}}, tree{"a": "2", "b": "1"}},
-		"a link to a lower layer":      {[][]string{{"a=1"}, {"x=0"}, {"b=>./a"}}, tree{"a": "1", "b": "1", "x": "0"}},
-		"an opaque mark comes late":    {[][]string{{"d/old=1"}, {"d/new=2", "d/.wh..wh..opq"}}, tree{"d/new": "2"}},
-		"a path is listed twice":       {[][]string{{"a=1", "a=2", "a=3"}}, tree{"a": "3"}},
-		"a device hides, and is gone":  {[][]string{{"dev/null=1"}, {"dev/null!"}}, tree{}},
-		"dots cannot climb out":        {[][]string{{"../../a=1", "/b=2", "c=>../../a"}}, tree{"a": "1", "b": "2", "c": "1"}},
-		"nor can a symbolic link":      {[][]string{{"l->../../etc", "l/a=1", "m->/", "m/b=2"}}, tree{"l": "../../etc", "etc/a": "1", "m": "/", "b": "2"}},
-		"a loop of links":              {[][]string{{"l->l", "l/a=1"}}, tree{"l": "l"}},
+		"a link outlives its target":      {[][]string{{"a=1", "b=>a", "c=>b"}, {".wh.a"}}, tree{"b": "1", "c": "1"}},
+		"a link keeps the old content":    {[][]string{{"a=1", "b=>a"}, {"a=2"}}, tree{"a": "2", "b": "1"}},
+		"a link to a lower layer":         {[][]string{{"a=1"}, {"x=0"}, {"b=>./a"}}, tree{"a": "1", "b": "1", "x": "0"}},
+		"an opaque mark comes late":       {[][]string{{"d/old=1"}, {"d/new=2", "d/.wh..wh..opq"}}, tree{"d/new": "2"}},
+		"a path is listed twice":          {[][]string{{"a=1", "a=2", "a=3"}}, tree{"a": "3"}},
+		"a device hides, and is gone":     {[][]string{{"dev/null=1"}, {"dev/null!"}}, tree{}},
+		"dots cannot climb out":           {[][]string{{"../../a=1", "/b=2", "c=>../../a"}}, tree{"a": "1", "b": "2", "c": "1"}},
+		"nor can a symbolic link":         {[][]string{{"l->../../etc", "l/a=1", "m->/", "m/b=2"}}, tree{"l": "../../etc", "etc/a": "1", "m": "/", "b": "2"}},
+		"a lower link is written through": {[][]string{{"usr/lib/a=1", "lib->usr/lib"}, {"lib/b=2", "lib/.wh.a"}}, tree{"lib": "usr/lib", "usr/lib/b": "2"}},
+		"but a folder replaces it":        {[][]string{{"lib->usr/lib"}, {"lib/", "lib/b=2"}}, tree{"lib/b": "2"}},
+		"a loop of links":                 {[][]string{{"l->l", "l/a=1"}}, tree{"l": "l"}},
 	} {
 		if got, err := flattened(c.layers); err != nil || !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %v, %v", name, got, err)

@@ -2,6 +2,7 @@ package sif
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,12 +65,30 @@ func Inspect(path string) (Info, error) {
 	if err != nil {
 		return Info{}, refuse(path + " has no system partition, as an OCI-SIF has none; pull it again with `gsub image pull`")
 	}
+	if hollow(path, root.Offset()) {
+		return Info{}, refuse(path + " ends in zeros, as a copy that was cut short can; copy or pull it again")
+	}
 	info.WorkDir, info.CUDA = config.WorkingDir, config.CUDA()
 	if file, err := os.Open(path); err == nil {
 		defer file.Close()
 		info.readRoot(io.NewSectionReader(file, root.Offset(), root.Size()), config)
 	}
 	return info, nil
+}
+
+// hollow reports whether a squashfs lacks its last eight bytes, a pointer that is never zero.
+func hollow(path string, offset int64) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	header, last := make([]byte, 48), make([]byte, 8)
+	if _, err := file.ReadAt(header, offset); err != nil || string(header[:4]) != "hsqs" {
+		return false
+	}
+	_, err = file.ReadAt(last, offset+int64(binary.LittleEndian.Uint64(header[40:]))-8)
+	return err != nil || binary.LittleEndian.Uint64(last) == 0
 }
 
 var (

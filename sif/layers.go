@@ -5,14 +5,19 @@ import (
 	"bufio"
 	"bytes"
 	"compress/bzip2"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
@@ -121,4 +126,29 @@ func mountPoints(c Config) layer {
 		texts[dir+"/"] = "" // Docker makes it at the start
 	}
 	return textLayer(texts)
+}
+
+// checked makes a layer fail at its end unless its content has the digest.
+func checked(open layer, digest v1.Hash) layer {
+	return func() (io.ReadCloser, error) {
+		stream, err := open()
+		if err != nil {
+			return nil, err
+		}
+		return readCloser{&checker{stream, sha256.New(), digest}, stream.Close}, nil
+	}
+}
+
+type checker struct {
+	io.Reader
+	sum    hash.Hash
+	digest v1.Hash
+}
+
+func (c *checker) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	if c.sum.Write(p[:n]); errors.Is(err, io.EOF) && hex.EncodeToString(c.sum.Sum(nil)) != c.digest.Hex {
+		return n, fmt.Errorf("layer %.19s does not match its digest", c.digest)
+	}
+	return n, err
 }

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"cmp"
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -171,7 +172,11 @@ func openLayout(s Source, arch string) (opened, error) {
 		}
 		var layers []layer
 		for _, l := range manifest.Layers {
-			layers = append(layers, fileLayer(filepath.Join(s.Local, "blobs", l.Digest.Algorithm, l.Digest.Hex)))
+			file := filepath.Join(s.Local, "blobs", l.Digest.Algorithm, l.Digest.Hex)
+			if !whole(file, l) {
+				return nil, refuse(fmt.Sprintf("layer %.19s of %s is missing or damaged; copy the layout again", l.Digest, s.Path))
+			}
+			layers = append(layers, fileLayer(file))
 		}
 		return layers, nil
 	}
@@ -193,6 +198,24 @@ func isSaved(file string) (bool, error) {
 	return len(first) >= 64 || strings.HasPrefix(first, "sha256:") || slices.Contains([]string{"blobs", "manifest.json", "oci-layout", "repositories"}, first), nil
 }
 
+// programsArch returns the architecture of the first program in an exported root, which names none itself.
+func programsArch(file string) string {
+	stream, err := openArchive(file)
+	if err != nil {
+		return ""
+	}
+	defer stream.Close()
+	for reader, start := tar.NewReader(stream), make([]byte, 20); ; {
+		h, err := reader.Next()
+		if err != nil {
+			return ""
+		}
+		if _, err := io.ReadFull(reader, start); err == nil && string(start[:4]) == elf.ELFMAG && slices.Contains([]string{"/bin", "/usr/bin"}, path.Dir(path.Join("/", h.Name))) {
+			return map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_PPC64: "ppc64le"}[elf.Machine(start[18])]
+		}
+	}
+}
+
 func openTarball(s Source, arch string) (opened, error) {
 	opener := tarball.Opener(fileLayer(s.Local))
 	saved, err := isSaved(s.Local)
@@ -206,6 +229,9 @@ func openTarball(s Source, arch string) (opened, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || saved && err != nil {
 		return opened{}, err
 	} else if len(manifest) == 0 {
+		if found := programsArch(s.Local); found != "" && found != arch {
+			return opened{}, wrongArch(s, []string{"linux/" + found}, arch)
+		}
 		sum, err := files.SHA256(s.Local)
 		return opened{Pin{Arch: arch, Digest: "sha256:" + sum}, func(context.Context) ([]layer, error) { return []layer{fileLayer(s.Local)}, nil }}, err
 	}
@@ -238,7 +264,8 @@ func openTarball(s Source, arch string) (opened, error) {
 		all, err := image.Layers()
 		var layers []layer
 		for _, l := range all {
-			layers = append(layers, l.Uncompressed)
+			content, _ := l.DiffID() // from the configuration, which has been read
+			layers = append(layers, checked(l.Uncompressed, content))
 		}
 		return layers, err
 	}

@@ -22,13 +22,13 @@ type Recipe struct {
 	Base   Source // what it starts from; no Kind if that is not a registry's image
 	Config Config // the result's, once Fingerprint has been called; empty for a definition file
 
-	kind       Kind
-	name, text string
-	context    string
-	given      map[string]string
-	ignore     *patternmatcher.PatternMatcher
-	leaveOut   func(path string) bool
-	steps      []step
+	kind          Kind
+	name, text    string
+	context, arch string
+	given         map[string]string
+	ignore        *patternmatcher.PatternMatcher
+	leaveOut      func(path string) bool
+	steps         []step
 }
 
 var (
@@ -71,7 +71,7 @@ func ReadRecipe(s Source, arguments map[string]string) (*Recipe, error) {
 // Fingerprint names the result of building on a pinned base. It changes when the recipe, the base
 // or a file that is copied in does. Files that leaveOut picks are taken as not there.
 func (r *Recipe) Fingerprint(base Pin, hash func(path string) (string, error), leaveOut func(path string) bool) (string, error) {
-	r.leaveOut = leaveOut
+	r.leaveOut, r.arch = leaveOut, base.Arch
 	var sum strings.Builder
 	fmt.Fprintln(&sum, base.Arch, base.Digest, r.given, r.text)
 	add := func(file string, info fs.FileInfo) error {

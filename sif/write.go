@@ -19,6 +19,7 @@ import (
 	"time"
 
 	format "github.com/sylabs/sif/v2/pkg/sif"
+	"golang.org/x/sys/unix"
 
 	"gsub/internal/files"
 	"gsub/internal/proc"
@@ -43,11 +44,11 @@ func publish(out string, produce func(temporary string) error) error {
 func (c Client) convert(ctx context.Context, layers []layer, arch string, config Config, out string) error {
 	layers = slices.Concat([]layer{mountPoints(config)}, layers, []layer{runtimeFiles(config)})
 	slices.Reverse(layers)
-	squashfs, superseded := files.Sibling(out), map[[2]uint32]bool{}
+	squashfs, known := files.Sibling(out), newHindsight()
 	defer os.Remove(squashfs)
 	err := errAgain
 	for errors.Is(err, errAgain) {
-		err = c.squash(ctx, squashfs, func(w io.Writer) error { return flatten(w, layers, superseded) })
+		err = c.squash(ctx, squashfs, func(w io.Writer) error { return flatten(w, layers, known) })
 	}
 	if err != nil {
 		return err
@@ -124,6 +125,7 @@ func (c Client) squash(ctx context.Context, out string, produce func(io.Writer) 
 		return err
 	}
 	cmd.Stdin = reader
+	_, _ = unix.FcntlInt(writer.Fd(), unix.F_SETPIPE_SZ, 1<<20) // fewer switches between the two
 	sent, produced := &counter{Writer: writer}, make(chan error, 1)
 	go func() {
 		buffered := bufio.NewWriterSize(sent, 256<<10)

@@ -16,6 +16,7 @@ import (
 	"gsub/internal/gpu"
 	"gsub/internal/input"
 	"gsub/internal/lock"
+	"gsub/internal/proc"
 	"gsub/internal/vars"
 	"gsub/internal/workdir"
 	"gsub/scripts"
@@ -24,10 +25,11 @@ import (
 
 // image is a job's image, as far as it is known before it is fetched.
 type image struct {
-	source sif.Source
-	recipe *sif.Recipe // if it is built
-	pinned lock.Image  // the source, or the recipe's base
-	id     string      // names its file under the work directory; empty for a SIF that is used where it is
+	source  sif.Source
+	recipe  *sif.Recipe // if it is built
+	pinned  lock.Image  // the source, or the recipe's base
+	runtime string      // the login node's
+	id      string      // names its file under the work directory; empty for a SIF that is used where it is
 }
 
 // bulk returns the large file or folder that the image comes from, or "".
@@ -129,6 +131,9 @@ func (s *Session) pinImage(ctx context.Context, j *Job) (err error) {
 		i.pinned = lock.Image{Source: key, Inputs: inputs, Variant: j.Job.Container.Variant}
 		if i.pinned.Pin, err = s.imageClient("", nil).Resolve(ctx, source, arch); err != nil {
 			return err
+		}
+		if len(i.pinned.Entrypoint) > 0 && i.recipe == nil && !j.Job.Command.Empty() {
+			s.Say(fmt.Sprintf("command runs in place of the image's ENTRYPOINT %q; start it with that if it sets something up", i.pinned.Entrypoint))
 		}
 		j.lock.PutImage(i.pinned)
 		if err := s.saveLock(j, fmt.Sprintf("%s at %.19s", source, i.pinned.Digest)); err != nil {
@@ -235,9 +240,11 @@ func (s *Session) prepareImage(ctx context.Context, work workdir.Dir, j *Job) er
 	for _, doubt := range info.Doubts(os.DirFS("/")) {
 		s.Warn(input.Problems{{Place: j.Job.Place("container.image"), Message: doubt}})
 	}
+	if err := s.prepareRuntime(ctx, work, j); err != nil {
+		return err
+	}
 	real := files.Real(file)
-	if stat, err := os.Stat(real); err == nil && i.source.Kind == sif.File && !s.seen(work, real) &&
-		(s.hidden(real) || files.Within(real, j.Project) || files.Within(real, files.Real(os.Getenv("HOME")))) {
+	if stat, err := os.Stat(real); err == nil && i.source.Kind == sif.File && (s.atRisk(work, real) || !s.seen(work, real) && files.Within(real, j.Project)) {
 		i.id = files.Digest(fmt.Sprint(real, stat.Size(), stat.ModTime().UnixNano()))
 		return s.fetchImage(ctx, work, j)
 	}
@@ -245,13 +252,31 @@ func (s *Session) prepareImage(ctx context.Context, work workdir.Dir, j *Job) er
 	return nil
 }
 
-// hasRuntime reports whether the script would have no container runtime to install.
-func (s *Session) hasRuntime(work workdir.Dir, j *Job) bool {
-	onPath := func(name string) bool {
-		_, err := exec.LookPath(name)
-		return err == nil
-	}
+// prepareRuntime installs Apptainer where nodes may have no runtime. Otherwise it notes the login
+// node's, which may be on a PATH that jobs do not get.
+func (s *Session) prepareRuntime(ctx context.Context, work workdir.Dir, j *Job) error {
 	stated := s.site.ContainerRuntime
-	return j.image.source.Kind == "" || stated != "" && stated != "install" || files.Exists(work.Root("tools/apptainer/bin/apptainer")) ||
-		stated == "" && (len(s.site.ContainerModules) > 0 || onPath("apptainer") || onPath("singularity"))
+	if stated != "install" && (stated != "" || len(s.site.ContainerModules) > 0) {
+		return nil
+	}
+	for _, name := range []string{"apptainer", "singularity"} {
+		if path, err := exec.LookPath(name); err == nil && stated == "" && !s.atRisk(work, files.Real(path)) {
+			j.image.runtime = path
+			return nil
+		}
+	}
+	if files.Exists(work.Root("tools/apptainer/bin/apptainer")) {
+		return nil
+	} else if stated == "" && len(j.Job.Modules) > 0 { // which may bring one
+		if _, _, err := proc.Output(s.Run, s.imageClient(work, j.Job.Modules).Runtime(ctx, "--version")); err == nil {
+			return nil
+		}
+	}
+	_, err := s.tool(ctx, work, "apptainer", "apptainer=1.4")
+	return err
+}
+
+// atRisk reports whether a path lies where nodes often cannot see: in home, or a folder known to be hidden.
+func (s *Session) atRisk(work workdir.Dir, path string) bool {
+	return !s.seen(work, path) && (s.hidden(path) || files.Within(path, files.Real(os.Getenv("HOME"))))
 }

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -30,24 +30,37 @@ import (
 	"gsub/sif"
 )
 
+// helper returns a command for one of the small scripts that share a job script's parts.
+func (s *Session) helper(ctx context.Context, script string, args ...string) *exec.Cmd {
+	sources, _, _ := s.sources() // a bad setting shows when a tool has to be installed
+	cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", script, "gsub"}, args...)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), sources...), s.Stderr, s.Stderr
+	// A group of its own, so that the whole of it can be told to stop.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	cmd.Cancel, cmd.WaitDelay = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }, time.Minute
+	return cmd
+}
+
+// tool returns the path of a program from conda-forge, which it installs if need be.
+func (s *Session) tool(ctx context.Context, work workdir.Dir, program, pkg string) (string, error) {
+	var path bytes.Buffer
+	cmd := s.helper(ctx, scripts.Tool(work.Root()), program, pkg)
+	if cmd.Stdout = &path; s.Run(cmd) != nil {
+		return "", cmp.Or(ctx.Err(), fmt.Errorf("gsub needs %s, and could not install it; put a recent one on PATH", program))
+	}
+	return strings.TrimSpace(path.String()), nil
+}
+
 // imageClient returns what fetches and builds images. Without a work directory it can only resolve and push.
 func (s *Session) imageClient(work workdir.Dir, modules []string) sif.Client {
-	sources, _, _ := s.sources() // a bad setting shows when a tool has to be installed
-	helper := func(ctx context.Context, script string, args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", script, "gsub"}, args...)...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), sources...), s.Stderr, s.Stderr
-		// A group of its own, so that the whole of it can be told to stop.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
-		cmd.Cancel, cmd.WaitDelay = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }, time.Minute
-		return cmd
-	}
 	return sif.Client{
 		Run: s.Run, Getenv: os.Getenv, Say: s.Say, Cache: work.Layers(), Zstd: s.site.ImageCompression == "zstd",
 		Scratch: func() (string, error) { return s.scratch(work) },
 		Runtime: func(ctx context.Context, args ...string) *exec.Cmd {
-			return helper(ctx, plan.Plan{Site: s.site}.Runtime(modules).Command(work.Root(), s.site.ModulesInit), args...)
+			return s.helper(ctx, plan.Plan{Site: s.site}.Runtime(modules).Command(work.Root(), s.site.ModulesInit), args...)
 		},
 		Mksquashfs: func(ctx context.Context) (string, error) {
+			debug.SetGCPercent(25) // a conversion makes much garbage and keeps little
 			for _, program := range []string{"mksquashfs", "/usr/sbin/mksquashfs"} {
 				stdout, _, _ := proc.Output(s.Run, exec.CommandContext(ctx, program, "-version"))
 				// 4.5 brought -tar, and 4.5.1 mended it.
@@ -55,12 +68,7 @@ func (s *Session) imageClient(work workdir.Dir, modules []string) sif.Client {
 					return program, nil
 				}
 			}
-			var path bytes.Buffer
-			cmd := helper(ctx, scripts.Tool(work.Root()), "mksquashfs", "squashfs-tools>=4.7")
-			if cmd.Stdout = &path; s.Run(cmd) != nil {
-				return "", cmp.Or(ctx.Err(), errors.New("converting an image needs mksquashfs 4.5.1 or later; put one on PATH"))
-			}
-			return strings.TrimSpace(path.String()), nil
+			return s.tool(ctx, work, "mksquashfs", "squashfs-tools>=4.7")
 		},
 	}
 }

@@ -49,7 +49,7 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 			return err
 		}
 	}
-	if !setupDue && s.hasRuntime(work, j) && (id == "" || work.Toolchains().Ready(id)) {
+	if !setupDue && (id == "" || work.Toolchains().Ready(id)) {
 		return nil
 	}
 	if id != "" && strings.Contains(string(work), " ") {
@@ -141,7 +141,7 @@ func (s *Session) updateMirror(ctx context.Context, work workdir.Dir, j *Job) er
 			strings.Join(report.Stale[:min(n, 5)], ", "), dir, n))
 	}
 	for _, name := range slices.Sorted(maps.Keys(report.Links)) {
-		if target := report.Links[name]; !s.seen(work, target) && (s.hidden(target) || files.Within(target, files.Real(os.Getenv("HOME")))) {
+		if target := report.Links[name]; s.atRisk(work, target) {
 			s.Say(fmt.Sprintf("warning: %s is a link to %s, which is not mirrored; if nodes do not see that, move it under %s", name, target, work))
 		}
 	}

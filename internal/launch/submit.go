@@ -70,6 +70,9 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 	if err != nil {
 		return err
 	}
+	if j.image.runtime != "" {
+		sources = append(sources, "GSUB_RUNTIME="+j.image.runtime)
+	}
 	beside := scripts.Run{
 		ID: r.ID, Dir: r.Dir, Work: string(work), Project: j.Project, Witness: j.Witness, Mirror: mirror,
 		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources,

@@ -10,6 +10,6 @@ install_tool() {
   new=$(mktemp -u "${_tool%/bin/*}.XXXXXX") channel=${GSUB_MIRROR:+${GSUB_MIRROR%/}/}conda-forge _litter=("$new" "$new.tmp")
   [[ ! -d $GSUB_MIRROR/noarch ]] || channel=$GSUB_MIRROR
   { mkdir "$new.tmp" && cd "$new.tmp" && TMPDIR=$PWD CONDA_PKGS_DIRS=pkgs mamba create -y -p "$new" --override-channels -c "$channel" "$_package" >/dev/null 2>log &&
-    ln -s "${new##*/}" link; } || { tail -n 12 log >&2; die "could not install $_package on $HOSTNAME${_run:+; if nodes have no network, first run this script on the login node with the argument prepare}"; }
+    ln -s "${new##*/}" link; } || { tail -n 12 log >&2; die "could not install $_package on $HOSTNAME${_run:+; if nodes have no network, first run this script on the login node with the argument prepare. If only the login node has a container runtime: gsub site set container_runtime install}"; }
   _litter=("$new.tmp"); mv -T link "${_tool%/bin/*}"
 }

@@ -96,12 +96,12 @@ install_tool() {
   new=$(mktemp -u "${_tool%/bin/*}.XXXXXX") channel=${GSUB_MIRROR:+${GSUB_MIRROR%/}/}conda-forge _litter=("$new" "$new.tmp")
   [[ ! -d $GSUB_MIRROR/noarch ]] || channel=$GSUB_MIRROR
   { mkdir "$new.tmp" && cd "$new.tmp" && TMPDIR=$PWD CONDA_PKGS_DIRS=pkgs mamba create -y -p "$new" --override-channels -c "$channel" "$_package" >/dev/null 2>log &&
-    ln -s "${new##*/}" link; } || { tail -n 12 log >&2; die "could not install $_package on $HOSTNAME${_run:+; if nodes have no network, first run this script on the login node with the argument prepare}"; }
+    ln -s "${new##*/}" link; } || { tail -n 12 log >&2; die "could not install $_package on $HOSTNAME${_run:+; if nodes have no network, first run this script on the login node with the argument prepare. If only the login node has a container runtime: gsub site set container_runtime install}"; }
   _litter=("$new.tmp"); mv -T link "${_tool%/bin/*}"
 }
 
 find_runtime() {
-  _runtime=$(type -P apptainer || type -P singularity) || { use_tool apptainer apptainer=1.4; _runtime=$_tool; }
+  _runtime=$(type -P apptainer || type -P singularity || type -P "$GSUB_RUNTIME") || { use_tool apptainer apptainer=1.4; _runtime=$_tool; }
   export PATH=$PATH:${_runtime%/*} {APPTAINER,SINGULARITY}_CACHEDIR="$_root/cache/runtime" {APPTAINER,SINGULARITY}_TMPDIR="$TMPDIR"
   [[ -d $HOME/.apptainer ]] || export APPTAINER_CONFIGDIR=$_root/cache/runtime
   mkdir -p "$_root/cache/runtime"
@@ -136,6 +136,7 @@ in_container() { # FOLDER COMMAND...
   done
   binds
   unset PYTHON{PATH,HOME,STARTUP,USERBASE} CONDA_PREFIX VIRTUAL_ENV SSL_CERT_{FILE,DIR} {CURL,REQUESTS}_CA_BUNDLE LD_PRELOAD BASH_ENV
+  unset {APPTAINER,SINGULARITY}{ENV_PYTHON{PATH,HOME},_CLEANENV,_CONTAIN,_CONTAINALL,_COMPAT}
   export PYTHONNOUSERSITE=1
   # The image's own variables win unless these are given again. The runtime would evaluate \, $ and `.
   for _name in TMPDIR TMP TEMP XDG_CACHE_HOME PYTHONNOUSERSITE CUDA_VISIBLE_DEVICES "${_passed[@]}"; do

@@ -241,6 +241,7 @@ in_container() { # FOLDER COMMAND...
   done
   [[ ! -L $_run/project ]] || bind "$(readlink "$_run/project")" # where a snapshot's links lead
   unset PYTHON{PATH,HOME,STARTUP,USERBASE} CONDA_PREFIX VIRTUAL_ENV SSL_CERT_{FILE,DIR} {CURL,REQUESTS}_CA_BUNDLE LD_PRELOAD BASH_ENV
+  unset {APPTAINER,SINGULARITY}{ENV_PYTHON{PATH,HOME},_CLEANENV,_CONTAIN,_CONTAINALL,_COMPAT}
   export PYTHONNOUSERSITE=1
   # The image's own variables win unless these are given again. The runtime would evaluate \, $ and `.
   for _name in TMPDIR TMP TEMP XDG_CACHE_HOME PYTHONNOUSERSITE CUDA_VISIBLE_DEVICES "${_passed[@]}"; do
