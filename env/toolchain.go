@@ -139,3 +139,18 @@ func (t Toolchain) String() string {
 	}
 	return strings.Join(append(words, fmt.Sprintf("%d packages", len(t.Conda)+len(t.Pip)+len(t.Archives))), ", ")
 }
+
+// Has reports whether the toolchain holds a conda or pip package.
+func (t Toolchain) Has(name string) bool {
+	c := t.contents()
+	return slices.ContainsFunc(slices.Concat(c.conda, c.pip), func(p component) bool { return p.name == name })
+}
+
+// Pins returns specs that ask for exactly the toolchain's conda packages.
+func (t Toolchain) Pins() []string {
+	var pins []string
+	for _, p := range t.contents().conda {
+		pins = append(pins, p.name+"=="+p.version+"="+p.build)
+	}
+	return pins
+}

@@ -4,6 +4,7 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"os/exec"
 	"time"
 )
 
@@ -20,6 +21,9 @@ type Scheduler interface {
 	Header(Request) (Header, error)
 	// Submit queues a script. An error that wraps ErrUncertain means that the job may exist all the same.
 	Submit(context.Context, Submission) (Receipt, error)
+	// Session returns the command that runs a script on a node with the caller's streams, and ends
+	// with it. Its log is not used. It starts nothing.
+	Session(sub Submission, terminal bool) (*exec.Cmd, error)
 	// Jobs lists the user's jobs that the scheduler still holds, with those of ids among them.
 	// With a nil error, a job that is missing has certainly left the scheduler.
 	Jobs(ctx context.Context, ids []string) ([]Job, error)
@@ -77,6 +81,7 @@ type Submission struct {
 	Args   []string
 	Dir    string // where the job starts
 	Log    string
+	Within string   // for a session: a running job to join, in place of Header
 	Env    []string // the submitting shell's environment; it does not reach a queued job
 }
 
@@ -116,8 +121,9 @@ type Job struct {
 
 // Queue is what a scheduler tells of one queue or partition.
 type Queue struct {
-	Name     string
-	Default  bool
-	HasGPUs  bool
-	GPUTypes []string // in the site's spelling
+	Name        string
+	Default     bool
+	Interactive bool // it is meant for sessions only
+	HasGPUs     bool
+	GPUTypes    []string // in the site's spelling
 }

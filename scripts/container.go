@@ -73,7 +73,6 @@ func (s Script) containerFeatures(b *builder) []string {
 	on["micromamba"], on["modules"] = on["micromamba"] || on["tool"], on["runtime_modules"]
 	on["writable"], on["snapshot"], on["binds"], on["inside"] = c.Writable, s.Snapshot, len(c.Binds) > 0, len(s.activation()) > 0
 	on["direct"] = on["args"] && s.direct()
-	on["shell"] = on["text"] || !on["direct"]
 	on["image_input"] = c.Checksum != "" && (c.Source.Kind == sif.DockerArchive || c.Source.Kind == sif.OCILayout)
 	on["image"] = on["image_input"] || c.Source.Kind == sif.Registry || c.Source.Kind == sif.ORAS
 

@@ -14,6 +14,7 @@ type Run struct {
 	Snapshot         bool   // the job runs in Dir/code, whose links lead through Dir/project
 	Secrets          bool   // Dir/secrets has the text of Exports, and goes when the run ends
 	Image, ImageCopy string // a SIF of the user's, and the copy for a node that cannot see it
+	Session          string // bash to run in place of the job's command, on the caller's streams
 	Env              []string
 }
 
@@ -26,6 +27,10 @@ func (r Run) Render() string {
 		b.lines("_image=" + quote(r.Image) + " _image_copy=" + quote(r.ImageCopy))
 	}
 	b.part("context")
+	if r.Session != "" {
+		b.lines("_session=" + quote(r.Session))
+		b.part("session")
+	}
 	return b.String()
 }
 

@@ -27,6 +27,7 @@ type Script struct {
 	Modules []string
 	PassEnv []string
 	Env     []Variable
+	Ports   []Port
 	GPU     bool
 	Time    time.Duration
 
@@ -71,6 +72,7 @@ func (s Script) Render() string {
 		"modules":          len(s.Modules) > 0,
 		"variables":        len(s.PassEnv) > 0,
 		"environment":      len(environment) > 0,
+		"ports":            len(s.Ports) > 0,
 		"gpu":              s.GPU,
 		"clock":            stopAfter > 0,
 		"site_work":        s.Work != "",
@@ -99,6 +101,13 @@ func (s Script) Render() string {
 	} else if on["setup"] {
 		b.lines("", "environment() { :; }")
 	}
+	if on["ports"] {
+		var lines []string
+		for _, p := range s.Ports {
+			lines = append(lines, fmt.Sprintf("take_port %s %d", quote(p.Name), p.Number))
+		}
+		b.function("ports", lines...)
+	}
 	s.containerFunctions(&b)
 	b.lines("")
 	s.settings(&b, stopAfter, stopWithin)
@@ -107,7 +116,7 @@ func (s Script) Render() string {
 	b.part("command")
 	b.part("start")
 	b.part("folders")
-	b.optional("gpu", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
+	b.optional("gpu", "ports", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
 		"tool", "runtime", "image", "container")
 	b.part("main")
 	if on["toolchain"] {

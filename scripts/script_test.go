@@ -71,6 +71,7 @@ func samples() map[string]Script {
 	full := gpu
 	full.Site, full.Header = "./site.toml", scheduler.Header{Scheduler: scheduler.GridEngine, Lines: []string{"#$ -N hello"}, GPUVariable: "SGE_HGR_gpu"}
 	full.Setup, full.Modules, full.PassEnv = Command{Args: []string{"python", "fetch data.py"}}, []string{"gcc/12"}, []string{"HF_TOKEN"}
+	full.Ports = []Port{{"tensorboard", 6006}}
 	full.Env = []Variable{{"HF_HOME", "${GSUB_WORK}/hf"}, {"NOTE", "“a” $b"}}
 	full.Work, full.Tmp, full.ModulesInit = "/lustre/${USER}", "/local", "/opt/modules.sh"
 	full.Toolchain.Pip = []env.Wheel{{Requirement: "wandb==0.17.0", SHA256: []string{sum}}, {File: "wheels/mine-1-py3-none-any.whl", SHA256: []string{sum}}}

@@ -30,6 +30,7 @@ type Info struct {
 	CUDA    string            `json:"cuda"`
 	Glibc   string            `json:"glibc"`   // "musl" where that is its C library
 	Driver  string            `json:"driver"`  // of an NVIDIA driver that is baked in
+	Jupyter bool              `json:"jupyter"` // JupyterLab is in one of the usual places
 	Signers []string          `json:"signers"` // one for each signature, which is not verified
 
 	libraries []string
@@ -132,6 +133,7 @@ func (info *Info) readRoot(partition io.ReaderAt, config Config) {
 	}
 	info.CUDA = cmp.Or(info.CUDA, cudaIn(read(".singularity.d/env/10-docker2singularity.sh")+read(".singularity.d/env/90-environment.sh")),
 		Config{Labels: info.Labels}.CUDA())
+	info.Jupyter = slices.ContainsFunc([]string{"usr", "usr/local", "opt/conda", "opt/venv"}, func(dir string) bool { return read(dir+"/bin/jupyter-lab") != "" })
 	triplet := map[string]string{"amd64": "x86_64", "arm64": "aarch64", "ppc64le": "powerpc64le"}[info.Arch] + "-linux-gnu"
 	for _, dir := range []string{"usr/local", "usr/lib/" + triplet, "lib/" + triplet, "usr/lib/" + triplet + "/libibverbs", "usr/lib64", "lib64", "usr/lib", "lib", "opt/conda/lib"} {
 		entries, _ := root.ReadDir(dir)

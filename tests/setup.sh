@@ -10,7 +10,7 @@ fi
 
 packages=(slurmctld slurmd slurm-client munge gridengine-master gridengine-exec gridengine-client tcsh lmod
   iproute2 util-linux shellcheck makeself gcc libc6-dev python3 git curl ca-certificates bzip2 xz-utils
-  squashfs-tools docker-registry apache2-utils openssl)
+  squashfs-tools docker-registry apache2-utils openssl openssh-server openssh-client zsh fish)
 if [[ $(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>&1 | sort -u) != 'install ok installed' ]]; then
   # The daemons belong in the test cluster's namespaces, not on this machine.
   if [[ ! -e /usr/sbin/policy-rc.d ]]; then
@@ -30,8 +30,8 @@ if [[ ! -x .tools/bin/golangci-lint ]]; then
   mamba create -q -y -p "$PWD/.tools/lint" -c conda-forge --no-deps golangci-lint=2.12.2
   ln -sf ../lint/bin/golangci-lint .tools/bin
 fi
-# Container runtimes know their own path, so each is installed for where the test cluster sees it.
-for runtime in apptainer=1.4.5 singularityce=3.9.5 singularity=3.8.6; do
+# These know their own path, so each is installed for where the test cluster sees it.
+for runtime in apptainer=1.4.5 singularityce=3.9.5 singularity=3.8.6 environment-modules=5.1.1; do
   dir=.tools/runtimes/${runtime%=*}
   [[ -e $dir/whole ]] && continue
   rm -rf "$dir"

@@ -62,13 +62,14 @@ func runStories(t *testing.T, dir, scheduler string) {
 			env.Vars = slices.DeleteFunc(env.Vars, func(v string) bool { return strings.HasPrefix(v, "WORK=") || strings.HasPrefix(v, "TMPDIR=") })
 			env.Vars = append(env.Vars, "HOME="+home, "PROJECT="+project, "GSUB_WORK="+work, "CHECKOUT="+checkout, "SCHEDULER="+scheduler,
 				"USER="+os.Getenv("USER"), "LANG=C.UTF-8", "PATH="+withGsub+":"+bare, "BARE="+bare, "RUNTIMES="+checkout+"/.tools/runtimes")
-			env.Cd = project
+			env.Cd, env.Values[terminalKey] = project, &terminal{environ: env.Vars}
 			return errors.Join(os.MkdirAll(work, 0o755), os.CopyFS(project, os.DirFS(env.WorkDir)), os.Remove(project+"/.tmp"))
 		},
 		Condition: func(name string) (bool, error) {
 			return name == scheduler || name == "cluster" && cluster.Inside(), nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "eventually": eventually, "capture": capture, "make-image": makeImage},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "eventually": eventually, "capture": capture, "make-image": makeImage,
+			"terminal": openTerminal, "type": typeText, "expect": expect, "resize": resize, "hang-up": hangUp, "ended": ended},
 	})
 }
 

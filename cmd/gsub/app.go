@@ -65,6 +65,8 @@ func flag(name, usage string, aliases ...string) cli.Flag {
 
 func jsonFlag() cli.Flag { return flag("json", "print JSON") }
 
+func noCheckFlag() cli.Flag { return flag("no-check", "do not try the job's modules on this host") }
+
 func setFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "set", Usage: "override a key of the job file, as `KEY=VALUE`", KeepSpace: true}
 }
@@ -77,8 +79,8 @@ func (w *world) run(ctx context.Context, args []string) error {
 		ExitErrHandler: func(*cli.Context, error) {},
 		Flags:          []cli.Flag{flag("version", "print gsub's version")},
 		Commands: []*cli.Command{
-			w.submitCommand(), w.initCommand(), w.renderCommand(), w.prepareCommand(),
-			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(),
+			w.submitCommand(), w.initCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
+			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if !c.Bool("version") {
@@ -103,6 +105,8 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 	for i := 0; i < len(args); i++ {
 		isSetting := len(words) == 3 && words[0] == "site" && words[1] == "set" && !strings.HasPrefix(args[i], "--") // such as -P
 		switch arg := args[i]; {
+		case arg == "--" && slices.Index(words, "shell") == 0: // which tells its command from its job by this
+			words, i = append(words, args[i:]...), len(args)
 		case arg == "--":
 			words, i = append(words, args[i+1:]...), len(args)
 		case len(arg) < 2 || arg[0] != '-' || isSetting:

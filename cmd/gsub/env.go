@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +18,8 @@ import (
 	"gsub/internal/files"
 	"gsub/internal/input"
 	"gsub/internal/launch"
+	"gsub/internal/site"
+	"gsub/scheduler"
 )
 
 func (w *world) envCommand() *cli.Command {
@@ -25,12 +30,56 @@ func (w *world) envCommand() *cli.Command {
 			Flags: []cli.Flag{jsonFlag()},
 		}, 0, 1, w.verifyToolchains),
 		w.command(&cli.Command{
+			Name: "activate", ArgsUsage: "JOB.toml", Usage: `for eval "$(...)": give this shell a job's environment, until gsub_deactivate`,
+			Flags: []cli.Flag{setFlag()},
+		}, 1, 1, w.activate),
+		w.command(&cli.Command{
+			Name: "module", ArgsUsage: "JOB.toml", Usage: "write a modulefile for a job's toolchain",
+			Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE` too"}, setFlag()},
+		}, 1, 1, w.writeModule),
+		w.command(&cli.Command{
 			Name: "gc", Usage: "remove the toolchains and images that no queued or running job needs",
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "older-than", Usage: "keep those installed within `TIME`, such as 30d"},
 				flag("dry-run", "only say what would go"), jsonFlag(),
 			},
 		}, 0, 0, w.collectToolchains))
+}
+
+// planHere plans a job for its cluster, or for this machine where that is a node or there is no cluster.
+func planHere(c *cli.Context, s *launch.Session) (*launch.Job, error) {
+	if site.CurrentAllocation().OnNode {
+		s.SchedulerFlag = scheduler.Local
+	}
+	return s.Plan(c.Context, c.Args().First(), launch.Options{Sets: c.StringSlice("set"), Anywhere: true, NoCommand: true})
+}
+
+func (w *world) activate(c *cli.Context, s *launch.Session) error {
+	j, err := planHere(c, s)
+	if err != nil {
+		return err
+	}
+	text, err := s.Activate(c.Context, j)
+	if err == nil {
+		_, err = io.WriteString(w.stdout, text)
+	}
+	return err
+}
+
+func (w *world) writeModule(c *cli.Context, s *launch.Session) error {
+	if text, err := os.ReadFile(c.String("output")); err == nil && len(text) > 0 && !strings.Contains(string(text), "# Written by gsub.\nmodule") {
+		return input.Bad(c.String("output"), "gsub did not write this modulefile, and will not overwrite it; choose another name")
+	}
+	j, err := planHere(c, s)
+	if err != nil {
+		return err
+	}
+	path, err := s.WriteModule(c.Context, j, c.String("output"))
+	if err == nil {
+		w.say(fmt.Sprintf("load it with `module use %s; module load %s`", filepath.Dir(files.Absolute(path)), filepath.Base(path)))
+		_, err = fmt.Fprintln(w.stdout, path)
+	}
+	return err
 }
 
 func installed(s *launch.Session) (env.Store, []env.Installed, error) {

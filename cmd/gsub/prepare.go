@@ -12,7 +12,7 @@ import (
 func (w *world) prepareCommand() *cli.Command {
 	return w.command(&cli.Command{
 		Name: "prepare", ArgsUsage: "JOB.toml", Usage: "lock and install a job's toolchain and image, and run its setup",
-		Flags: []cli.Flag{flag("update", "solve and pin again, for the newest packages and image"), flag("locked", "fail rather than solve"), setFlag(), jsonFlag()},
+		Flags: []cli.Flag{flag("update", "solve and pin again, for the newest packages and image"), flag("locked", "fail rather than solve"), noCheckFlag(), setFlag(), jsonFlag()},
 	}, 1, 1, func(c *cli.Context, s *launch.Session) error {
 		o := launch.Options{Sets: c.StringSlice("set"), Anywhere: true}
 		switch {

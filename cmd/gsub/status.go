@@ -34,7 +34,8 @@ func (w *world) statusCommand() *cli.Command {
 		if err != nil {
 			return err
 		}
-		return w.describeRun(c, s.Tracker().Status(c.Context, r))
+		status := s.Tracker().Status(c.Context, r)
+		return w.describeRun(c, status, s.Tunnel(status))
 	})
 }
 
@@ -61,9 +62,15 @@ func (w *world) listRuns(c *cli.Context, statuses []runs.Status) error {
 	return err
 }
 
-func (w *world) describeRun(c *cli.Context, s runs.Status) error {
+func (w *world) describeRun(c *cli.Context, s runs.Status, tunnel string) error {
 	if c.Bool("json") {
 		return w.json().Encode(s)
+	}
+	var services []string
+	for _, p := range s.Ports {
+		if tunnel != "" {
+			services = append(services, fmt.Sprintf("%s at localhost:%d", p.Name, p.Local))
+		}
 	}
 	return w.table(slices.DeleteFunc([][]string{
 		{"run", s.ID + " (" + s.Name + ")"},
@@ -73,6 +80,9 @@ func (w *world) describeRun(c *cli.Context, s runs.Status) error {
 		{"job", strings.TrimSpace(s.SchedulerID + " on " + s.Scheduler)},
 		{"submitted", s.Submitted.Local().Format(time.DateTime)},
 		{"ran", ran(s)},
+		{"node", s.Node},
+		{"tunnel", tunnel},
+		{"services", strings.Join(services, ", ")},
 		{"folder", s.Folder},
 		{"log", s.Log},
 		{"results", s.Out},

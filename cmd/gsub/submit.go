@@ -25,7 +25,7 @@ func (w *world) submitCommand() *cli.Command {
 			flag("here", "run it on this machine, in the foreground"),
 			flag("dry-run", "print the script, and submit nothing"),
 			flag("locked", "fail rather than solve the toolchain"),
-			setFlag(), jsonFlag(),
+			noCheckFlag(), setFlag(), jsonFlag(),
 		},
 	}, 1, 1, w.submit)
 }
@@ -34,6 +34,7 @@ func (w *world) submit(c *cli.Context, s *launch.Session) error {
 	o := launch.Options{Sets: c.StringSlice("set")}
 	if c.Bool("here") {
 		s.SchedulerFlag = scheduler.Local
+		s.UseAllocation()
 	}
 	if c.Bool("locked") {
 		o.Lock = launch.NeverSolve

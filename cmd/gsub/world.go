@@ -103,7 +103,7 @@ func (w *world) session(c *cli.Context) (*launch.Session, error) {
 	}
 	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("HOME"), "/nonexistent"), ".config"))
 	s := &launch.Session{
-		Stdin: w.stdin, Stderr: w.stderr, Say: w.say, Ask: w.ask, Now: time.Now,
+		NoCheck: c.Bool("no-check"), Stdin: w.stdin, Stdout: w.stdout, Stderr: w.stderr, Say: w.say, Ask: w.ask, Now: time.Now,
 		Local:    local.New(w.stdin, w.stdout, w.stderr),
 		Layers:   site.Layers{System: "/etc/gsub", User: filepath.Join(config, "gsub"), Chosen: c.String("site")},
 		WorkFlag: c.String("work"),

@@ -19,6 +19,7 @@ type Job struct {
 	Setup     Command
 	Modules   []string
 	Snapshot  bool
+	Ports     []Port
 	PassEnv   []string
 	Resources Resources
 	Toolchain Toolchain
@@ -65,6 +66,12 @@ type Source struct {
 	Archives []string
 }
 
+// Port is a service and the port that it prefers.
+type Port struct {
+	Name   string
+	Number int
+}
+
 // Variable is one line of [env].
 type Variable struct{ Name, Value string }
 
@@ -80,6 +87,8 @@ type File struct {
 	Project string // its folder, absolute
 	Text    string
 	sets    []string
+
+	NoCommand bool // the job needs none, since a session takes its place
 }
 
 // Load reads a job file and checks all of it. Sets are KEY=VALUE overrides.
@@ -123,6 +132,9 @@ func (f *File) For(site string) (*Job, error) {
 	j, err := f.read(site)
 	if err != nil {
 		return nil, err
+	}
+	if f.NoCommand && j.Command.Empty() {
+		j.Command.Text = ":"
 	}
 	var problems input.Problems
 	if c := j.Container; c.Image.Kind == "" && (len(c.Binds) > 0 || c.WorkDir != "" || c.Writable) && j.places["container.image"] == "" {

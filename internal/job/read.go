@@ -15,7 +15,7 @@ import (
 	"gsub/internal/vars"
 )
 
-var topLevel = []string{"name", "command", "setup", "modules", "snapshot", "pass_env"}
+var topLevel = []string{"name", "command", "setup", "modules", "snapshot", "pass_env", "ports"}
 
 // read applies one layer: the file, a site's overrides, or one --set.
 func (j *Job) read(t *input.Table, variant string) {
@@ -41,6 +41,7 @@ func (j *Job) read(t *input.Table, variant string) {
 			}
 		}
 	}
+	j.readPorts(t.Table("ports"))
 	j.note(t, "")
 	j.Resources.read(j.note(t.Table("resources"), "resources."))
 	toolchain := j.note(t.Table("toolchain"), "toolchain.")
@@ -109,6 +110,26 @@ func (j *Job) readEnv(t *input.Table) {
 				j.Env = append(j.Env, v)
 			}
 		}
+	}
+}
+
+func (j *Job) readPorts(t *input.Table) {
+	for _, key := range t.Names() {
+		p := Port{Name: strings.ToLower(key)}
+		if !vars.IsName(key) {
+			t.Problem(key, fmt.Sprintf("%q cannot be part of a variable's name; use letters, digits and _", key))
+		}
+		j.Ports = slices.DeleteFunc(j.Ports, func(old Port) bool { return old.Name == p.Name })
+		input.Value(t, key, &p.Number, func(text string) (int, error) {
+			n, err := input.Count(1024)(text)
+			if err != nil || n > 65535 {
+				return 0, errors.New("is not a port that a user may open; write a number from 1024 to 65535")
+			} else if slices.ContainsFunc(j.Ports, func(other Port) bool { return other.Number == n }) {
+				return 0, errors.New("is another service's port too; give each its own")
+			}
+			return n, nil
+		})
+		j.Ports = append(j.Ports, p)
 	}
 }
 

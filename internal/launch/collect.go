@@ -135,6 +135,8 @@ func (s *Session) Collect(ctx context.Context, work workdir.Dir, cutoff time.Tim
 		c := &report[i]
 		if c.NeededBy = needed[c.ID]; c.busy() {
 			c.NeededBy = "an install in progress"
+		} else if file := moduleFor(work, c.ID); file != "" {
+			c.NeededBy = file
 		}
 		if c.Removed = c.NeededBy == "" && c.made.Before(cutoff); c.Removed && !dryRun {
 			if restore[c.ID], err = c.withdraw(); err != nil {

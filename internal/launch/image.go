@@ -222,12 +222,11 @@ func (s *Session) prepareImage(ctx context.Context, work workdir.Dir, j *Job) er
 	if i.source.Kind == "" {
 		return nil
 	}
-	file := i.source.Local
+	file := s.imageFile(work, j)
 	if i.source.Kind != sif.File {
 		if err := s.fetchImage(ctx, work, j); err != nil {
 			return err
 		}
-		file = work.Image(i.id)
 	}
 	info, err := sif.Inspect(file)
 	if err != nil {
@@ -279,4 +278,12 @@ func (s *Session) prepareRuntime(ctx context.Context, work workdir.Dir, j *Job) 
 // atRisk reports whether a path lies where nodes often cannot see: in home, or a folder known to be hidden.
 func (s *Session) atRisk(work workdir.Dir, path string) bool {
 	return !s.seen(work, path) && (s.hidden(path) || files.Within(path, files.Real(os.Getenv("HOME"))))
+}
+
+// imageFile returns the job's SIF, once it is prepared.
+func (s *Session) imageFile(work workdir.Dir, j *Job) string {
+	if j.image.source.Kind == sif.File {
+		return j.image.source.Local
+	}
+	return work.Image(j.image.id)
 }

@@ -124,6 +124,7 @@ func (s *Session) saveLock(j *Job, what string) error {
 		return nil
 	}
 	s.Say(fmt.Sprintf("locked %s in %s", what, j.lockPath))
+	_ = os.MkdirAll(filepath.Dir(j.lockPath), 0o700) // one under the work directory
 	return j.lock.Write(j.lockPath)
 }
 

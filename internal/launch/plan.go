@@ -37,18 +37,24 @@ type Job struct {
 	mode     LockMode
 	target   env.Target
 	image    image
+	channels []env.File
+	noFile   bool     // its project is the current folder, which is not mirrored
+	session  string   // takes the command's place
+	secrets  []string // besides pass_env
 }
 
 // Options says how to plan.
 type Options struct {
-	Sets     []string // KEY=VALUE
-	Lock     LockMode
-	Anywhere bool // with no scheduler in sight, plan for this machine
+	Sets        []string // KEY=VALUE
+	Lock        LockMode
+	NoCommand   bool // the job needs none
+	Interactive bool // for the site's interactive queue
+	Anywhere    bool // with no scheduler in sight, plan for this machine
 }
 
 // Plan reads a job file and works out its script, solving its toolchain if the lock has none that fits.
 func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error) {
-	file, err := job.Load(path, o.Sets)
+	file, err := load(path, o)
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +75,16 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 	if j.Job, err = file.For(siteName); err != nil {
 		return nil, err
 	}
+	if j.noFile = path == ""; j.noFile {
+		work, err := s.Work()
+		if err != nil {
+			return nil, err
+		}
+		j.Witness, j.lockPath = j.Project, work.Root("tmp", "shell-"+files.Digest(strings.Join(o.Sets, "\n"))+".lock")
+	}
+	if j.Site, j.Cluster = s.site, s.cluster; o.Interactive && j.Job.Place("resources.queue") != "--set" {
+		j.Job.Resources.Queue = j.InteractiveQueue()
+	}
 	s.Warn(j.Job.Warnings)
 
 	header, err := s.header(j, "")
@@ -86,6 +102,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 	for _, warning := range header.Warnings {
 		s.Warn(input.Problems{{Place: path, Message: warning}})
 	}
+	j.channels = spec.Channels
 	j.Script = j.Plan.Script(header, s.siteLabel(j.Project))
 	if spec.Empty() && j.Job.Container.Image.Kind == "" {
 		return j, nil
@@ -99,6 +116,20 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 	}
 	j.Script.Header, err = s.header(j, j.Script.Label())
 	return j, err
+}
+
+// load reads a job file. With no path, the job is empty but for --set, and its project is the current folder.
+func load(path string, o Options) (*job.File, error) {
+	file := job.FromText("gsub", "", o.Sets)
+	file.Project = files.Absolute(".")
+	if path != "" || !o.NoCommand {
+		var err error
+		if file, err = job.Load(path, o.Sets); err != nil {
+			return nil, err
+		}
+	}
+	file.NoCommand = o.NoCommand
+	return file, nil
 }
 
 func (s *Session) planToolchain(ctx context.Context, j *Job, spec env.Spec) error {

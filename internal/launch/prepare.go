@@ -28,6 +28,9 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkModules(ctx, j); err != nil {
+		return err
+	}
 	if err := s.prepareImage(ctx, work, j); err != nil {
 		return j.Locate(err)
 	}
@@ -65,10 +68,10 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 			}
 		}
 	}
-	return s.runPrepare(ctx, work, j.Script, j.Project, dir)
+	return s.runPrepare(ctx, work, j.Script, j.Project, dir, j.secrets...)
 }
 
-func (s *Session) runPrepare(ctx context.Context, work workdir.Dir, script scripts.Script, project, setupDir string) error {
+func (s *Session) runPrepare(ctx context.Context, work workdir.Dir, script scripts.Script, project, setupDir string, secrets ...string) error {
 	sources, _, err := s.sources()
 	if err != nil {
 		return err
@@ -80,6 +83,7 @@ func (s *Session) runPrepare(ctx context.Context, work workdir.Dir, script scrip
 	defer os.Remove(file)
 	cmd := exec.CommandContext(ctx, "bash", file, "prepare")
 	cmd.Env = slices.Concat(os.Environ(), sources, []string{"GSUB_WORK=" + string(work), "GSUB_SETUP_DIR=" + setupDir, "PWD=" + project})
+	cmd.Env = append(cmd.Env, secrets...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = project, s.Stdin, s.Stderr, s.Stderr
 	// On TERM the script removes what it had half made.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Minute
@@ -101,18 +105,20 @@ func passed(j *Job) ([]string, error) {
 		}
 		environ = append(environ, name+"="+value)
 	}
-	return environ, problems.Err()
+	return append(environ, j.secrets...), problems.Err()
 }
 
 // seen reports whether nodes are known to see a path.
 func (s *Session) seen(work workdir.Dir, path string) bool {
-	return s.cluster.Scheduler == scheduler.Local || files.Within(path, files.Real(string(work))) || depth(s.site.Shared, path) > depth(s.site.Hidden, path)
+	return s.cluster.Scheduler == scheduler.Local && s.Allocation.Slurm == "" || files.Within(path, files.Real(string(work))) || depth(s.site.Shared, path) > depth(s.site.Hidden, path)
 }
 
 // mirrorFor returns the project's mirror, or "" if it needs none.
 func (s *Session) mirrorFor(work workdir.Dir, j *Job) string {
 	if s.seen(work, j.Project) {
 		return ""
+	} else if j.noFile {
+		return string(work)
 	}
 	dir, _ := work.Mirror(j.Project)
 	return dir
@@ -130,6 +136,9 @@ func (s *Session) source(work workdir.Dir, j *Job) mirror.Source {
 }
 
 func (s *Session) updateMirror(ctx context.Context, work workdir.Dir, j *Job) error {
+	if j.noFile {
+		return nil
+	}
 	dir, journal := work.Mirror(j.Project)
 	report, err := s.source(work, j).Update(ctx, dir, journal)
 	if n := len(report.Kept); n > 0 {

@@ -49,7 +49,7 @@ func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]Findings,
 	hasGPUs := map[string]bool{}
 	named := len(queues) > 0
 	for _, q := range s.cluster.Queues() {
-		if hasGPUs[q.Name] = q.HasGPUs; q.HasGPUs && !named {
+		if hasGPUs[q.Name] = q.HasGPUs; q.HasGPUs && !q.Interactive && !named {
 			queues = append(queues, q.Name)
 		}
 	}

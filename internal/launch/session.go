@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"time"
@@ -29,6 +30,7 @@ import (
 type Session struct {
 	Run    proc.Runner
 	Stdin  io.Reader
+	Stdout io.Writer
 	Stderr io.Writer
 	Say    func(message string)
 	Ask    func(question string) string // returns "" where nobody can answer
@@ -38,6 +40,8 @@ type Session struct {
 	Layers        site.Layers
 	SchedulerFlag string
 	WorkFlag      string
+	NoCheck       bool
+	Allocation    site.Allocation // set by UseAllocation
 
 	site    *site.Site
 	cluster site.Cluster
@@ -196,6 +200,27 @@ func (s *Session) scheduler(name string) scheduler.Scheduler {
 		return gridengine.New(s.Run, s.site.GridEngine, s.cluster.GridEngine)
 	}
 	return s.Local
+}
+
+// UseAllocation has jobs that run here use the allocation that gsub is in, and reports whether there is one.
+func (s *Session) UseAllocation() bool {
+	if s.Allocation = site.CurrentAllocation(); s.Allocation.Slurm != "" {
+		s.Local.Through = func(sub scheduler.Submission) (*exec.Cmd, error) {
+			sub.Within = s.Allocation.Slurm
+			return s.scheduler(scheduler.Slurm).Session(sub, false)
+		}
+	}
+	return s.Allocation != site.Allocation{}
+}
+
+// QueueNames lists the cluster's queues, or none if it does not answer.
+func (s *Session) QueueNames(ctx context.Context) []string {
+	_ = s.detect(ctx, false)
+	var names []string
+	for _, q := range s.cluster.Queues() {
+		names = append(names, q.Name)
+	}
+	return names
 }
 
 // detectionLife is short because asking costs a fraction of a second, and sites change.

@@ -22,6 +22,18 @@ import (
 
 // Submit prepares a job, records it and hands it to the scheduler, in that order.
 func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
+	r, err := s.record(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.handOver(ctx, j, r); err != nil && r.SchedulerID == "" && !errors.Is(err, scheduler.ErrUncertain) {
+		_ = os.RemoveAll(r.Dir) // no job, no record
+	}
+	return r, err
+}
+
+// record prepares a job and writes its record, with all that the script will need.
+func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
 	secrets, err := passed(j)
 	if err != nil {
 		return nil, err
@@ -47,6 +59,10 @@ func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
 		Name: j.Job.Name, Scheduler: s.cluster.Scheduler, Project: j.Project, Toolchain: j.Script.ToolchainID, Image: j.image.id,
 		Submitted: s.Now(), Submitter: proc.Self(),
 	}
+	if j.image.source.Kind == sif.File {
+		r.ImageFile = j.image.source.Local
+	}
+	s.shareSelf(work)
 	err = runs.Store(work.Root("runs")).Create(r)
 	if err == nil {
 		err = s.fill(ctx, work, j, r, mirror, secrets)
@@ -55,13 +71,16 @@ func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
 	if err == nil && (r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) || r.Image != "" && !files.Exists(work.Image(r.Image))) {
 		err = s.Prepare(ctx, j)
 	}
-	if err = cmp.Or(err, ctx.Err()); err == nil {
-		err = s.handOver(ctx, j, r)
-	}
-	if err != nil && r.SchedulerID == "" && !errors.Is(err, scheduler.ErrUncertain) {
-		_ = os.RemoveAll(r.Dir) // no job, no record
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		_ = os.RemoveAll(r.Dir)
 	}
 	return r, err
+}
+
+func (s *Session) submission(j *Job, r *runs.Run) scheduler.Submission {
+	return scheduler.Submission{
+		Header: j.Script.Header, Script: r.Path("script.sh"), Args: []string{"run", r.Path("context.sh")}, Dir: r.Dir, Log: r.Log(), Env: os.Environ(),
+	}
 }
 
 // fill writes what the job needs into its record.
@@ -75,12 +94,10 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 	}
 	beside := scripts.Run{
 		ID: r.ID, Dir: r.Dir, Work: string(work), Project: j.Project, Witness: j.Witness, Mirror: mirror,
-		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources,
+		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources, Image: r.ImageFile, Session: j.session,
 	}
-	if source := j.image.source; source.Kind == sif.File {
-		if beside.Image = source.Local; j.image.id != "" {
-			beside.ImageCopy = work.Image(j.image.id)
-		}
+	if r.ImageFile != "" && r.Image != "" {
+		beside.ImageCopy = work.Image(r.Image)
 	}
 	texts := map[string]string{"job.toml": j.Text, "script.sh": j.Script.Render(), "context.sh": beside.Render()}
 	if beside.Secrets {
@@ -103,10 +120,7 @@ func (s *Session) handOver(ctx context.Context, j *Job, r *runs.Run) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
 	defer cancel()
 	sched := s.scheduler(r.Scheduler)
-	receipt, err := sched.Submit(ctx, scheduler.Submission{
-		Header: j.Script.Header, Script: r.Path("script.sh"), Args: []string{"run", r.Path("context.sh")},
-		Dir: r.Dir, Log: r.Log(), Env: os.Environ(),
-	})
+	receipt, err := sched.Submit(ctx, s.submission(j, r))
 	for _, note := range receipt.Notes {
 		s.Say(note)
 	}

@@ -94,6 +94,9 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 	if !j.Setup.Empty() {
 		s.Setup = scripts.Command(j.Setup)
 	}
+	for _, port := range j.Ports {
+		s.Ports = append(s.Ports, scripts.Port(port))
+	}
 	for _, v := range j.Env {
 		s.Env = append(s.Env, scripts.Variable(v))
 	}

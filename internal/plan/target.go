@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -105,4 +106,24 @@ func (p Plan) hardware(name string) site.Queue {
 		}
 	}
 	return q
+}
+
+var queueKind = regexp.MustCompile(`[_.-].*`)
+
+// InteractiveQueue returns the queue for a session: the site's, else an interactive one that goes
+// with the job's own (pascal_intr.q with pascal_short.q), else the job's own.
+func (p Plan) InteractiveQueue() string {
+	r := p.Job.Resources
+	if stated := p.Site.InteractiveQueue; stated != "" && stated != "none" {
+		return stated
+	} else if stated == "" {
+		for _, q := range p.Cluster.Queues() {
+			hasType := r.GPUType == "" || slices.ContainsFunc(q.GPUTypes, func(t string) bool { return strings.EqualFold(t, r.GPUType) })
+			sameKind := queueKind.ReplaceAllString(q.Name, "") == queueKind.ReplaceAllString(r.Queue, "")
+			if q.Interactive && (sameKind || r.Queue == "" && hasType && (q.HasGPUs || r.GPUs == 0)) {
+				return q.Name
+			}
+		}
+	}
+	return r.Queue
 }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -48,6 +49,34 @@ func (r *Run) ended() (end, bool) {
 	stop, code, _ := strings.Cut(strings.TrimPrefix(text, "stop="), "\ncode=")
 	n, err := strconv.Atoi(code)
 	return end{n, stop, at}, err == nil
+}
+
+// ExitCode returns the command's status, once the script has recorded it.
+func (r *Run) ExitCode() (int, bool) {
+	e, ok := r.ended()
+	return e.code, ok
+}
+
+// HasStarted reports whether the script has begun.
+func (r *Run) HasStarted() bool { return !r.started().at.IsZero() }
+
+// Port is a service's port on the node, and the one that it preferred, which its tunnel gives it on the laptop.
+type Port struct {
+	Name  string `json:"name"`
+	Local int    `json:"local"`
+	Port  int    `json:"port"`
+}
+
+func (r *Run) ports() []Port {
+	text, _ := r.read("ports")
+	ports := []Port{}
+	for line := range strings.Lines(text) {
+		var p Port
+		if _, err := fmt.Sscan(line, &p.Name, &p.Local, &p.Port); err == nil {
+			ports = append(ports, p)
+		}
+	}
+	return ports
 }
 
 // Intend records that the run is about to be cancelled, since the scheduler may kill it without a trace.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -24,6 +25,8 @@ type Status struct {
 	Log       string    `json:"log"`
 	Out       string    `json:"out"`
 	Folder    string    `json:"folder"` // where the job runs: the project, its mirror or a snapshot
+	Node      string    `json:"node"`
+	Ports     []Port    `json:"ports"`
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
@@ -46,6 +49,8 @@ func (r *Run) recorded() Status {
 		ID: r.ID, Name: r.Name, Scheduler: r.Scheduler, SchedulerID: cmp.Or(r.SchedulerID, start.schedulerID),
 		Log: r.Log(), Out: r.Path("out"), Folder: start.folder, Submitted: r.Submitted, Started: start.at,
 	}
+	s.Node, _, _ = strings.Cut(start.process, ":")
+	s.Ports = r.ports()
 	if e, ok := r.ended(); ok {
 		s.Ended = e.at
 		s.Outcome, s.Final = r.judge(e)

@@ -27,6 +27,7 @@ type Run struct {
 	Project     string    `json:"project"`
 	Toolchain   string    `json:"toolchain"`
 	Image       string    `json:"image"`
+	ImageFile   string    `json:"image_file"` // a SIF of the user's
 	Submitted   time.Time `json:"submitted"`
 	Submitter   string    `json:"submitter"` // the gsub that submitted it, as HOST:PID
 	Dir         string    `json:"-"`

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"gsub/internal/proc"
@@ -49,7 +50,11 @@ func (t Tracker) Statuses(ctx context.Context, runs []*Run) []Status {
 
 // Adopt looks for a job whose submission gave no id, by the folder that it starts in, and saves the id.
 func (r *Run) Adopt(ctx context.Context, s scheduler.Scheduler, jobs []scheduler.Job) error {
-	r.SchedulerID = r.started().schedulerID
+	start := r.started()
+	if r.SchedulerID = start.schedulerID; r.Scheduler == scheduler.Local && r.SchedulerID != "" {
+		host, _, _ := strings.Cut(start.process, ":")
+		r.SchedulerID += "@" + host
+	}
 	for _, job := range slices.Backward(jobs) {
 		if r.SchedulerID != "" {
 			break
@@ -71,10 +76,13 @@ func (r *Run) Adopt(ctx context.Context, s scheduler.Scheduler, jobs []scheduler
 }
 
 func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []scheduler.Job, err error) Status {
-	submitting := r.SchedulerID == "" && proc.Alive(r.Submitter) && r.Submitter != proc.Self()
-	if r.SchedulerID == "" && err == nil && !submitting {
-		err = r.Adopt(ctx, s, jobs)
+	if r.SchedulerID == "" && err == nil {
+		err = r.Adopt(ctx, s, slices.DeleteFunc(slices.Clone(jobs), func(j scheduler.Job) bool { return j.State.Ended() && proc.Alive(r.Submitter) }))
+		if r.Scheduler == scheduler.Local && r.SchedulerID != "" {
+			jobs, err = s.Jobs(ctx, []string{r.SchedulerID})
+		}
 	}
+	submitting := r.SchedulerID == "" && proc.Alive(r.Submitter) && r.Submitter != proc.Self()
 	var job scheduler.Job
 	if i := slices.IndexFunc(jobs, func(j scheduler.Job) bool { return j.ID == r.SchedulerID }); i >= 0 {
 		job = jobs[i]

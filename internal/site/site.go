@@ -31,6 +31,8 @@ type Site struct {
 	ContainerRuntime string // a program, or "install"
 	ContainerModules []string
 	ImageCompression string
+	InteractiveQueue string
+	LoginHost        string
 	CopyLimit        int64 // MiB
 	Slurm            slurm.Config
 	GridEngine       gridengine.Config
@@ -68,6 +70,8 @@ func (s *Site) apply(doc *input.Document) error {
 	input.Value(t, "pip_index", &s.PipIndex, location)
 	input.Value(t, "micromamba", &s.Micromamba, absolute)
 	input.Value(t, "modules_init", &s.ModulesInit, absolute)
+	input.Value(t, "interactive_queue", &s.InteractiveQueue, word)
+	input.Value(t, "login_host", &s.LoginHost, word)
 	t.Word("container_runtime", &s.ContainerRuntime)
 	t.List("container_modules", &s.ContainerModules)
 	input.Value(t, "image_compression", &s.ImageCompression, input.Choice("gzip", "zstd"))

@@ -74,6 +74,7 @@ func (f *Facts) readOffers(text string) error {
 	var reply struct {
 		Instances []struct {
 			Name      string `xml:"name"`
+			Type      string `xml:"qtype"`
 			Resources []struct {
 				Name  string `xml:"name,attr"`
 				Level string `xml:"type,attr"`
@@ -99,7 +100,7 @@ func (f *Facts) readOffers(text string) error {
 		i := slices.IndexFunc(f.Queues, func(q scheduler.Queue) bool { return q.Name == name })
 		if i < 0 {
 			i = len(f.Queues)
-			f.Queues = append(f.Queues, scheduler.Queue{Name: name})
+			f.Queues = append(f.Queues, scheduler.Queue{Name: name, Interactive: strings.Contains(instance.Type, "I") && !strings.Contains(instance.Type, "B")})
 		}
 		q := &f.Queues[i]
 		for _, r := range instance.Resources {

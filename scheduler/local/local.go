@@ -20,6 +20,9 @@ import (
 
 // Scheduler starts jobs at once. A job's id is PID.START@HOST, so that a reused pid is not taken for it.
 type Scheduler struct {
+	// Through, if set, gives the command that Submit runs in place of bash: one that reaches an allocation's node.
+	Through func(scheduler.Submission) (*exec.Cmd, error)
+
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	running        sync.WaitGroup
@@ -37,15 +40,26 @@ func (*Scheduler) Header(scheduler.Request) (scheduler.Header, error) {
 	return scheduler.Header{Scheduler: scheduler.Local}, nil
 }
 
+// Session implements scheduler.Scheduler.
+func (*Scheduler) Session(sub scheduler.Submission, _ bool) (*exec.Cmd, error) {
+	cmd := exec.Command("bash", append([]string{sub.Script}, sub.Args...)...)
+	cmd.Dir, cmd.Env = sub.Dir, sub.Env
+	return cmd, nil
+}
+
 // Submit implements scheduler.Scheduler. The job gets Submission.Env, and TERM if the caller dies.
 func (s *Scheduler) Submit(_ context.Context, sub scheduler.Submission) (scheduler.Receipt, error) {
 	log, err := os.OpenFile(sub.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return scheduler.Receipt{}, err
 	}
-	cmd := exec.Command("bash", append([]string{sub.Script}, sub.Args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdin = sub.Dir, sub.Env, s.stdin
-	cmd.Stdout, cmd.Stderr = io.MultiWriter(log, s.stdout), io.MultiWriter(log, s.stderr)
+	cmd, _ := s.Session(sub, false)
+	if s.Through != nil {
+		if cmd, err = s.Through(sub); err != nil {
+			return scheduler.Receipt{}, errors.Join(err, log.Close())
+		}
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.stdin, io.MultiWriter(log, s.stdout), io.MultiWriter(log, s.stderr)
 	// In a session of its own the job can read the terminal, and hears Ctrl-C once, through Signal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.WaitDelay = time.Second // what the job left in the background may hold its output open
@@ -157,7 +171,12 @@ func process(id string) (int, error) {
 	}
 	number, start, _ := strings.Cut(name, ".")
 	pid, _ := strconv.Atoi(number)
-	if now, alive := startTime(pid); !alive || now != start {
+	now, alive := startTime(pid)
+	if start == "" { // a session's script knows only its pid, and is told by its argument
+		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		start, alive = now, alive && strings.Contains(string(command), "script.sh\x00run\x00")
+	}
+	if !alive || now != start {
 		return 0, scheduler.ErrNoJob
 	}
 	return pid, nil

@@ -19,6 +19,7 @@ type Facts struct {
 
 var (
 	clusterName = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
+	interactive = regexp.MustCompile(`(?i)intr|interactive`)
 	gpuGres     = regexp.MustCompile(`(?:^|,)gpu:(?:([^:,(]+):)?\d+`)
 )
 
@@ -35,7 +36,7 @@ func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
 		i := slices.IndexFunc(facts.Queues, func(q scheduler.Queue) bool { return q.Name == name })
 		if i < 0 {
 			i = len(facts.Queues)
-			facts.Queues = append(facts.Queues, scheduler.Queue{Name: name, Default: isDefault})
+			facts.Queues = append(facts.Queues, scheduler.Queue{Name: name, Default: isDefault, Interactive: interactive.MatchString(name)})
 		}
 		q := &facts.Queues[i]
 		for _, m := range gpuGres.FindAllStringSubmatch(gres, -1) {

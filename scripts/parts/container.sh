@@ -31,7 +31,7 @@ in_container() { # FOLDER COMMAND...
     [[ ! ${!_name+set} || ${!_name} == *[\\\$\`]* ]] || export {APPTAINER,SINGULARITY}ENV_"$_name=${!_name}"
   done
   [[ $1 != run_program ]] || { shift; run_program "$_runtime" --quiet exec "${_options[@]}" "$_image" "$@"; } #: direct
-  _text=$(declare -f run_bash run_program use_toolchain inside; printf '_prefix=%q' "$_prefix") #: shell
-  _text+=$'\ninside' #: shell inside
-  exec "$_runtime" --quiet exec "${_options[@]}" "$_image" /bin/sh -c 'exec "$(command -v bash || echo sh)" -c "$0" sh "$@"' "$_text"$'\n"$@"' "$@" #: shell
+  _text=$(declare -f run_bash run_program use_toolchain inside; printf '_prefix=%q' "$_prefix")
+  _text+=$'\ninside' #: inside
+  exec "$_runtime" --quiet exec "${_options[@]}" "$_image" /bin/sh -c 'exec "$(command -v bash || echo sh)" -c "$0" sh "$@"' "$_text"$'\n"$@"' "$@"
 }

@@ -15,5 +15,6 @@ make_folders() {
   ((${#_tmp} > 50)) && ln -sT "$_tmp" "/tmp/${_tmp##*/}" && _tmp=/tmp/${_tmp##*/} && _litter+=("$_tmp")
   [[ -d $HOME && -w $HOME ]] || export HOME=$_root/home
   export GSUB_WORK TMPDIR=$_tmp TMP=$_tmp TEMP=$_tmp XDG_CACHE_HOME=$_root/cache/jobs PYTHONUNBUFFERED=1
+  [[ -w $XDG_RUNTIME_DIR ]] || export XDG_RUNTIME_DIR=$_tmp
   export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }

@@ -28,8 +28,9 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  [[ ! $_run ]] || { : >"$_run/ports"; ports; } #: ports
   (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
-  for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
+  for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
   # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short. #: slurm
   sleep infinity &>/dev/null & _helpers+=($!) #: slurm

@@ -21,6 +21,10 @@ environment() {
   export NOTE='“a” $b'
 }
 
+ports() {
+  take_port tensorboard 6006
+}
+
 _scheduler_id=${JOB_ID:-$$} _needs=0123456789ab _toolchain=0123456789ab _summary='CUDA 12.4, 4 packages' _time_limit=3600 _time_to_stop=10 _gpu_variable=SGE_HGR_gpu _setup_id=job-2cf24dba5fb0=be82a57854ef _site_work="/lustre/${USER}" _site_tmp=/local _site_modules=/opt/modules.sh
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
@@ -51,6 +55,7 @@ make_folders() {
   ((${#_tmp} > 50)) && ln -sT "$_tmp" "/tmp/${_tmp##*/}" && _tmp=/tmp/${_tmp##*/} && _litter+=("$_tmp")
   [[ -d $HOME && -w $HOME ]] || export HOME=$_root/home
   export GSUB_WORK TMPDIR=$_tmp TMP=$_tmp TEMP=$_tmp XDG_CACHE_HOME=$_root/cache/jobs PYTHONUNBUFFERED=1
+  [[ -w $XDG_RUNTIME_DIR ]] || export XDG_RUNTIME_DIR=$_tmp
   export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
@@ -63,6 +68,18 @@ check_gpus() {
   [[ ${CUDA_VISIBLE_DEVICES+set} || ! $_ids || $_ids == *.* ]] || export CUDA_VISIBLE_DEVICES=$_ids
   [[ ! $_ids =~ ^([A-Za-z]+[0-9]+,?)+$ || $CUDA_VISIBLE_DEVICES != "$_ids" ]] || CUDA_VISIBLE_DEVICES=${_ids//[A-Za-z]/}
   say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
+}
+
+take_port() { # NAME PREFERRED. A link claims the port, since its server starts later.
+  local port claim
+  for ((port = $2; port < 65536; port++)); do
+    claim=/tmp/.gsub-port-$port
+    [[ -d /proc/$(readlink "$claim") ]] || rm -f "$claim"
+    ! grep -qs "$(printf ':%04X [0-9A-F]*:0000 0A' "$port")" /proc/net/tcp{,6} && ln -sT $$ "$claim" && break
+  done 2>/dev/null
+  ((port < 65536)) || die "found no free port from $2 up on $HOSTNAME"
+  _litter+=("$claim"); export "GSUB_PORT_${1^^}=$port"
+  say "port $1: $port"; echo "$1 $2 $port" >>"$_run/ports"
 }
 
 load_modules() { # module is a function that only login shells have
@@ -212,8 +229,9 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
+  [[ ! $_run ]] || { : >"$_run/ports"; ports; }
   (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
-  for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
+  for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
   trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM

@@ -39,6 +39,7 @@ make_folders() {
   ((${#_tmp} > 50)) && ln -sT "$_tmp" "/tmp/${_tmp##*/}" && _tmp=/tmp/${_tmp##*/} && _litter+=("$_tmp")
   [[ -d $HOME && -w $HOME ]] || export HOME=$_root/home
   export GSUB_WORK TMPDIR=$_tmp TMP=$_tmp TEMP=$_tmp XDG_CACHE_HOME=$_root/cache/jobs PYTHONUNBUFFERED=1
+  [[ -w $XDG_RUNTIME_DIR ]] || export XDG_RUNTIME_DIR=$_tmp
   export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
@@ -147,7 +148,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
   (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
-  for _name in TERM INT HUP; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
+  for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
   # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short.
   sleep infinity &>/dev/null & _helpers+=($!)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Grid Engine: queue pascal on node1, hopper on node2, both with csh as their shell.
+# Grid Engine: queues pascal and pascal_intr on node1, hopper on node2, all with csh as their shell.
 # The names are unusual on purpose, since gsub has to find them: GPUs are "cards" and
 # memory is "ram", both counted per slot, and the single-node environment is "inbox".
 
@@ -15,12 +15,15 @@ add_environment() { # NAME RULE
     'urgency_slots min' 'accounting_summary FALSE' 'qsort_args NONE' | load -Ap
 }
 
-add_queue() { # NAME NODE GPU START_MODE
-  qconf -ah "$2"
-  printf '%s\n' "hostname $2" 'load_scaling NONE' "complex_values cards=4,ram=256G,card_model=$3" \
+add_node() { # NODE GPU
+  qconf -ah "$1"
+  printf '%s\n' "hostname $1" 'load_scaling NONE' "complex_values cards=4,ram=256G,card_model=$2" \
     'user_lists NONE' 'xuser_lists NONE' 'projects NONE' 'xprojects NONE' 'usage_scaling NONE' \
     'report_variables NONE' | load -Ae
-  qconf -sq | sed -E "s/^(qname) .*/\1 $1/; s/^(hostlist) .*/\1 $2/; s/^(slots) .*/\1 32/
+}
+
+add_queue() { # NAME NODE TYPE START_MODE
+  qconf -sq | sed -E "s/^(qname) .*/\1 $1/; s/^(hostlist) .*/\1 $2/; s/^(slots) .*/\1 32/; s/^(qtype) .*/\1 $3/
     s/^(load_thresholds) .*/\1 NONE/; s/^(pe_list) .*/\1 across inbox/; s|^(shell) .*|\1 /bin/csh|
     s/^(shell_start_mode) .*/\1 $4/; s/^(notify) .*/\1 00:00:05/; s/^(h_rt) .*/\1 48:00:00/" | load -Aq
 }
@@ -48,9 +51,12 @@ start_gridengine() {
   qconf -mattr exechost complex_values matlab=2 global
   add_environment across "\$round_robin"
   add_environment inbox "\$pe_slots"
-  add_queue pascal node1 P100 posix_compliant
-  add_queue hopper node2 H100 unix_behavior
+  add_node node1 P100
+  add_node node2 H100
+  add_queue pascal node1 BATCH posix_compliant
+  add_queue pascal_intr node1 INTERACTIVE posix_compliant
+  add_queue hopper node2 BATCH unix_behavior
 }
 
 qmaster_ready() { qconf -sh >/dev/null; }
-gridengine_ready() { [[ $(qstat -f | awk '/@node/ && NF == 5 && $4 != "-NA-"' | wc -l) == 2 ]]; }
+gridengine_ready() { [[ $(qstat -f | awk '/@node/ && NF == 5 && $4 != "-NA-"' | wc -l) == 3 ]]; }

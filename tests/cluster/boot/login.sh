@@ -57,6 +57,17 @@ source "$boot/slurm.sh"
 # shellcheck source=tests/cluster/boot/gridengine.sh
 source "$boot/gridengine.sh"
 
+# Both users take alice's key, so that a test can be the other one.
+start_ssh() {
+  useradd --uid 4002 --create-home --shell /bin/bash bob
+  install -d -o alice -m 700 /home/alice/.ssh
+  ssh-keygen -q -t ed25519 -N '' -f /run/key
+  install -o alice -m 600 /run/key /home/alice/.ssh/id_ed25519
+  echo "login $(cat /run/key.pub)" >/etc/ssh/ssh_known_hosts
+  mkdir /run/sshd
+  /usr/sbin/sshd -f /dev/null -h /run/key -o AuthorizedKeysFile=/run/key.pub -o UsePAM=yes -o PasswordAuthentication=no
+}
+
 start_node() { # NUMBER GPU CAPABILITY DRIVER
   unshare -m -n -u bash "$boot/node.sh" "$@" &
   until [[ $(readlink "/proc/$!/ns/net") != "$(readlink /proc/1/ns/net)" ]]; do sleep 0.02; done
@@ -77,6 +88,7 @@ await() {
 trap 'cat /run/boot.log >&3' EXIT
 exec 3>&2
 {
+  start_ssh
   start_slurm
   start_gridengine
   start_node 1 'Tesla P100-PCIE-16GB' 6.0 535.104.05

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Slurm with no accounting: partition pascal (the default) on node1, hopper on node2.
+# Slurm with no accounting: partitions pascal (the default) and pascal_intr on node1, hopper on node2.
 
 start_slurm() {
   mkdir -p /etc/slurm /var/spool/{slurmctld,slurmd} /var/log/slurm
@@ -28,6 +28,7 @@ GresTypes=gpu
 NodeName=node1 CPUs=32 RealMemory=262144 Gres=gpu:p100:4
 NodeName=node2 CPUs=32 RealMemory=262144 Gres=gpu:h100:4
 PartitionName=pascal Nodes=node1 MaxTime=48:00:00 Default=YES
+PartitionName=pascal_intr Nodes=node1 MaxTime=48:00:00
 PartitionName=hopper Nodes=node2 MaxTime=48:00:00
 END
   cat >/etc/slurm/gres.conf <<'END'
@@ -40,4 +41,4 @@ END
   slurmctld
 }
 
-slurm_ready() { [[ $(sinfo -h -N -t idle -o %T | grep -cx idle) == 2 ]]; }
+slurm_ready() { [[ $(sinfo -h -N -t idle -o %T | grep -cx idle) == 3 ]]; }

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/launch"
+	"gsub/internal/runs"
+	"gsub/scheduler"
+)
+
+func (w *world) shellCommand() *cli.Command {
+	return w.command(&cli.Command{
+		Name: "shell", ArgsUsage: "[JOB.toml | RUN] [-- COMMAND...]", Usage: "open a shell, or run a command, in a job's environment on a compute node",
+		Flags: []cli.Flag{flag("here", "on this machine"), noCheckFlag(), setFlag()},
+	}, 0, -1, func(c *cli.Context, s *launch.Session) error {
+		w.waiting = true
+		args, command := c.Args().Slice(), []string(nil)
+		if i := slices.Index(args, "--"); i >= 0 {
+			args, command = args[:i], args[i+1:]
+		}
+		if len(args) > 1 {
+			return input.Bad("", "shell takes one job or run; put -- before a command")
+		}
+		code, err := w.shell(c, s, strings.Join(args, ""), command)
+		if err == nil && code != 0 {
+			return exitWith(code)
+		}
+		return err
+	})
+}
+
+func (w *world) shell(c *cli.Context, s *launch.Session, word string, command []string) (int, error) {
+	if word != "" && !strings.HasSuffix(word, ".toml") && (!files.Exists(word) || files.WritableDir(word)) {
+		store, err := s.Runs()
+		if err != nil {
+			return 0, err
+		}
+		r, err := store.Latest(word)
+		if err != nil {
+			return 0, err
+		}
+		return s.Enter(c.Context, r, command)
+	}
+	if s.UseAllocation() || c.Bool("here") {
+		s.SchedulerFlag = scheduler.Local
+	}
+	j, err := s.Plan(c.Context, word, launch.Options{Sets: c.StringSlice("set"), Interactive: true, NoCommand: true})
+	if err != nil {
+		return 0, err
+	}
+	return s.Shell(c.Context, j, command)
+}
+
+func (w *world) notebookCommand() *cli.Command {
+	return w.command(&cli.Command{
+		Name: "notebook", ArgsUsage: "[JOB.toml]", Usage: "start or find JupyterLab in a job's environment, and print the way to it",
+		Flags: []cli.Flag{noCheckFlag(), setFlag(), jsonFlag()},
+	}, 0, 1, func(c *cli.Context, s *launch.Session) error {
+		j, err := s.Plan(c.Context, c.Args().First(), launch.Options{Sets: c.StringSlice("set"), NoCommand: true})
+		if err != nil {
+			return err
+		} else if j.Cluster.Scheduler == scheduler.Local {
+			return input.Bad("", "a notebook is a batch job; on this machine, add jupyterlab to the toolchain and run `gsub shell --here JOB.toml -- jupyter lab`")
+		}
+		status, token, err := s.Notebook(c.Context, j)
+		if err != nil {
+			return err
+		}
+		port := status.Ports[slices.IndexFunc(status.Ports, func(p runs.Port) bool { return p.Name == "jupyter" })]
+		url := fmt.Sprintf("http://localhost:%d/lab?token=%s", port.Local, token)
+		if c.Bool("json") {
+			return w.json().Encode(map[string]string{"id": status.ID, "tunnel": s.Tunnel(status), "url": url})
+		}
+		w.say(fmt.Sprintf("run the first line on your own computer, and open the second there; `gsub cancel %s` ends it", status.ID))
+		_, err = fmt.Fprintf(w.stdout, "%s\n%s\n", s.Tunnel(status), url)
+		return err
+	})
+}

@@ -1,0 +1,131 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/runs"
+	"gsub/internal/workdir"
+	"gsub/scheduler"
+	"gsub/scripts"
+	"gsub/sif"
+)
+
+// Shell runs a command, or else a shell, in the job's environment on a node, with gsub's own streams.
+func (s *Session) Shell(ctx context.Context, j *Job, command []string) (int, error) {
+	j.session = scripts.Session(j.Job.Name, command)
+	r, err := s.record(ctx, j)
+	if err != nil {
+		return 0, err
+	}
+	sub, name := s.submission(j, r), r.Scheduler
+	if sub.Within = s.Allocation.Slurm; sub.Within != "" {
+		name = scheduler.Slurm
+	} else if name != scheduler.Local {
+		res := j.Job.Resources
+		s.Say(fmt.Sprintf("waiting for %s%s in %s; Ctrl-C gives up", strings.TrimPrefix(count(res.GPUs, "GPU")+" and ", "0 GPUs and "), count(max(res.CPUs, 1), "core"), cmp.Or(j.Script.Header.Queue, "the default queue")))
+	}
+	code, err := s.attach(name, sub, r)
+	// The allocation is freed whatever became of the client.
+	ctx = context.WithoutCancel(ctx)
+	if status := s.Tracker().Status(ctx, r); status.Live && status.Ended.IsZero() {
+		_, _ = s.Tracker().Cancel(ctx, r)
+	} else if status.State == scheduler.Timeout {
+		s.Say("the session reached its time limit")
+		return 124, nil
+	} else if status.Started.IsZero() {
+		_ = os.RemoveAll(r.Dir) // no job, no record
+	}
+	return code, err
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Enter runs a command, or else a shell, beside a running job and in its environment.
+func (s *Session) Enter(ctx context.Context, r *runs.Run, command []string) (int, error) {
+	status := s.Tracker().Status(ctx, r)
+	if status.State != scheduler.Running || status.Folder == "" {
+		return 0, input.Bad("", fmt.Sprintf("run %s is %s, and only a running one can be entered", r.ID, status.State))
+	}
+	work, err := s.Work()
+	if err != nil {
+		return 0, err
+	}
+	// The visit has a folder of its own, so that its end is not taken for the job's.
+	visit := &runs.Run{Dir: files.Sibling(r.Log())}
+	defer os.RemoveAll(visit.Dir)
+	secrets, _ := os.ReadFile(r.Path("secrets"))
+	beside := scripts.Run{
+		ID: r.ID, Dir: visit.Dir, Work: string(work), Project: status.Folder, Secrets: len(secrets) > 0,
+		Image: r.ImageFile, Session: scripts.Session(r.Name, command),
+	}
+	if r.ImageFile != "" && r.Image != "" {
+		beside.ImageCopy = work.Image(r.Image)
+	}
+	if err := errors.Join(os.Mkdir(visit.Dir, 0o700), os.Symlink("../out", visit.Path("out")),
+		os.WriteFile(visit.Path("secrets"), secrets, 0o600), os.WriteFile(visit.Path("context.sh"), []byte(beside.Render()), 0o600)); err != nil {
+		return 0, err
+	}
+	return s.attach(r.Scheduler, scheduler.Submission{
+		Within: status.SchedulerID, Script: r.Path("script.sh"), Args: []string{"run", visit.Path("context.sh")}, Dir: visit.Dir, Env: os.Environ(),
+	}, visit)
+}
+
+// attach runs the scheduler's client on gsub's streams, and returns the status of the script's command.
+func (s *Session) attach(name string, sub scheduler.Submission, r *runs.Run) (int, error) {
+	cmd, err := s.scheduler(name).Session(sub, term.IsTerminal(int(os.Stdin.Fd())))
+	if err != nil {
+		return 0, err
+	}
+	// Ctrl-C is the session's. Only a lost terminal, or TERM, ends it.
+	ended, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGTERM)
+	defer stop()
+	client := exec.CommandContext(ended, cmd.Path, cmd.Args[1:]...)
+	client.Dir, client.Env, client.Stdin, client.Stdout, client.Stderr = cmd.Dir, cmd.Env, s.Stdin, s.Stdout, s.Stderr
+	client.Cancel, client.WaitDelay = func() error { return client.Process.Signal(syscall.SIGHUP) }, 3*time.Second
+	client.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGHUP}
+	err = s.Run(client)
+	// The record has the true status where Grid Engine is spared a 99, but may lag on NFS.
+	if code, ok := r.ExitCode(); ok {
+		return code, nil
+	} else if ended.Err() != nil {
+		return 130, nil
+	} else if client.ProcessState != nil && (err == nil || r.HasStarted()) {
+		return client.ProcessState.ExitCode() & 0xff, nil
+	}
+	return 0, fmt.Errorf("the session did not start: %s: %w", cmd.Args[0], err)
+}
+
+// shareSelf keeps a copy of gsub where nodes see it, if they may not see this one, and says so the first time.
+func (s *Session) shareSelf(work workdir.Dir) {
+	self, err := os.Executable()
+	if err != nil || s.seen(work, self) || !s.hidden(self) && !files.Within(self, files.Real(os.Getenv("HOME"))) {
+		return
+	}
+	shared := work.Root("bin", "gsub")
+	ours, err := os.Stat(self)
+	theirs, missing := os.Stat(shared)
+	if err != nil || missing == nil && theirs.Size() == ours.Size() && !theirs.ModTime().Before(ours.ModTime()) {
+		return
+	}
+	if os.MkdirAll(work.Root("bin"), 0o700) == nil && sif.Copy(self, shared) == nil && missing != nil {
+		s.Say(fmt.Sprintf("compute nodes may not see %s; in a qlogin or salloc session, use its copy %s", self, shared))
+	}
+}

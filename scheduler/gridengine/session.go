@@ -1,0 +1,44 @@
+package gridengine
+
+import (
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
+)
+
+// Session implements scheduler.Scheduler.
+func (s *Scheduler) Session(sub scheduler.Submission, terminal bool) (*exec.Cmd, error) {
+	if sub.Within != "" {
+		return nil, errors.New("there is no way into a running job on Grid Engine; `gsub shell JOB.toml` opens another with the same environment")
+	}
+	groups, err := directive.Split(sub.Header.Lines, prefix)
+	if err != nil {
+		return nil, err
+	}
+	// With -now n a session waits like a batch job, but then never starts on a queue that is only interactive.
+	now, pty := "n", "n"
+	if slices.ContainsFunc(s.facts.Queues, func(q scheduler.Queue) bool { return q.Interactive && asksFor(sub.Header.Queue, q.Name) }) {
+		now = "y"
+	}
+	if terminal {
+		pty = "y"
+	}
+	flags := []string{"-now", now, "-pty", pty, "-wd", sub.Dir, "-v", "TERM"}
+	for _, words := range groups {
+		if !slices.Contains([]string{"-S", "-cwd", "-j", "-r", "-notify"}, words[0]) {
+			flags = append(flags, words...)
+		}
+	}
+	// The user's shell, which may be csh, splits the command again, so paths are named from -wd.
+	flags = append(flags, "/bin/bash", "-l")
+	for _, word := range append([]string{sub.Script}, sub.Args...) {
+		flags = append(flags, strings.Replace(word, sub.Dir+"/", "./", 1))
+	}
+	cmd := exec.Command("qrsh", flags...)
+	cmd.Env = sub.Env
+	return cmd, nil
+}

@@ -1,0 +1,36 @@
+package slurm
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+
+	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
+)
+
+// Session implements scheduler.Scheduler.
+func (s *Scheduler) Session(sub scheduler.Submission, terminal bool) (*exec.Cmd, error) {
+	var flags []string
+	if sub.Within != "" {
+		number, _, _ := strings.Cut(sub.Within, ";")
+		flags = []string{"--jobid=" + number, "--overlap", "--nodes=1", "--ntasks=1"}
+	} else {
+		groups, err := directive.Split(sub.Header.Lines, prefix)
+		if err != nil {
+			return nil, err
+		}
+		for _, words := range groups {
+			if !slices.Contains([]string{"requeue", "export"}, parseOption(words).Name) {
+				flags = append(flags, words...)
+			}
+		}
+	}
+	if terminal {
+		flags = append(flags, "--pty")
+	}
+	// As for a batch job, the environment is the node's own, which a login shell sets up.
+	cmd := exec.Command("srun", slices.Concat(flags, []string{"--export=TERM,HOME,USER,LOGNAME,LANG", "/bin/bash", "-l", sub.Script}, sub.Args)...)
+	cmd.Dir, cmd.Env = sub.Dir, submitEnvironment(sub)
+	return cmd, nil
+}
