@@ -139,6 +139,6 @@ func convert() {
 	tenfold("root.tar", "large.tgz")
 	push(address+"/torch:1", "base.tgz", "large.tgz")
 	ownLarge, squashLarge := ownPeaks(ours[1:]...)
-	report("gsub's memory", fmt.Sprintf("%.0f MB, and %.0f MB for ten times the files and bytes", own, ownLarge), "150 MB, and flat", ownLarge < 150 && ownLarge < 2*own)
+	report("gsub's memory", fmt.Sprintf("%.0f MB, and %.0f MB for ten times the files and bytes", own, ownLarge), "150 MB, and flat", ownLarge < 150 && ownLarge < 1.25*own)
 	note("mksquashfs's memory", fmt.Sprintf("%.0f MB, and %.0f MB", squash, squashLarge))
 }
