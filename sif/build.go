@@ -22,6 +22,7 @@ import (
 
 	"gsub/internal/files"
 	"gsub/internal/proc"
+	"gsub/internal/vars"
 )
 
 // building is one build, in a scratch folder that mirrors the container's /tmp, /var/tmp and inputs.
@@ -72,7 +73,7 @@ func (c Client) Build(ctx context.Context, r *Recipe, base Pin, out string) erro
 			return err
 		}
 	}
-	return publish(out, func(temporary string) error {
+	return files.Publish(out, func(temporary string) error {
 		if r.kind == Definition {
 			return b.definition(ctx, from, temporary)
 		}
@@ -136,7 +137,7 @@ func (b *building) runRuntime(ctx context.Context, definition, out string, binds
 		}
 		return cmp.Or(ctx.Err(), fmt.Errorf("the container runtime could not build %s, for the reason above%s", b.name, advice))
 	}
-	return copyFile(b.scratch+"/built.sif", out)
+	return files.Copy(b.scratch+"/built.sif", out)
 }
 
 func (b *building) dockerfile(ctx context.Context, arch, out string) error {
@@ -164,7 +165,7 @@ func (b *building) dockerfile(ctx context.Context, arch, out string) error {
 	script := merge + "export HOME=/root\n"
 	b.layers = append(b.layers, textLayer(map[string]string{inputs[1:] + "/": ""}))
 	for _, entry := range b.Config.Env {
-		if name, _, _ := strings.Cut(entry, "="); isName(name) && name != "PATH" && name != "HOME" {
+		if name, _, _ := strings.Cut(entry, "="); vars.IsName(name) && name != "PATH" && name != "HOME" {
 			script += "unset " + name + "\n"
 		}
 	}
@@ -233,7 +234,7 @@ func stageFile(from string, info fs.FileInfo, to, chmod string) error {
 		mode = fs.FileMode(n).Perm()
 	}
 	if there, err := os.Lstat(to); err == nil && !there.IsDir() {
-		_ = os.Remove(to) // a later source replaces an earlier one, and is not written through it
+		_ = os.Remove(to) // a later source replaces an earlier one
 	}
 	switch target, err := os.Readlink(from); {
 	case err == nil:
@@ -241,7 +242,7 @@ func stageFile(from string, info fs.FileInfo, to, chmod string) error {
 	case info.IsDir():
 		return os.MkdirAll(to, mode|0o700)
 	case info.Mode().IsRegular():
-		return cmp.Or(copyFile(from, to), os.Chmod(to, mode|0o400), os.Chtimes(to, info.ModTime(), info.ModTime()))
+		return cmp.Or(files.Copy(from, to), os.Chmod(to, mode|0o400), os.Chtimes(to, info.ModTime(), info.ModTime()))
 	}
 	return nil
 }
@@ -273,7 +274,7 @@ func (b *building) addStep(ctx context.Context, s step, sources []string, n int)
 	case s.run != nil:
 		variables := map[string]string{}
 		for _, entry := range s.environ {
-			if name, value, _ := strings.Cut(entry, "="); isName(name) {
+			if name, value, _ := strings.Cut(entry, "="); vars.IsName(name) {
 				variables[name] = value
 			}
 		}

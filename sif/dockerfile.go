@@ -11,11 +11,7 @@ import (
 
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
 	"github.com/moby/buildkit/frontend/dockerfile/shell"
-
-	"gsub/internal/vars"
 )
-
-func isName(text string) bool { return vars.IsName(text) }
 
 // step is one instruction that changes the image's files.
 type step struct {

@@ -21,6 +21,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+
+	"gsub/internal/vars"
 )
 
 type readCloser struct {
@@ -98,7 +100,7 @@ func runtimeFiles(c Config) layer {
 	for _, entry := range c.Env {
 		if name, value, _ := strings.Cut(entry, "="); name == "PATH" {
 			environment += "export PATH=" + quote(value) + "\n"
-		} else if isName(name) {
+		} else if vars.IsName(name) {
 			environment += fmt.Sprintf("[ -n \"${%s+set}\" ] || export %[1]s=%s\n", name, quote(value))
 		}
 	}

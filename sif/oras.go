@@ -57,7 +57,7 @@ func (c Client) pullORAS(ctx context.Context, s Source, out string) error {
 	if err != nil {
 		return n.explain(s, err)
 	}
-	return copyFile(paths[0], out)
+	return files.Copy(paths[0], out)
 }
 
 // sifBlob is a SIF as a layer.

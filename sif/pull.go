@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -41,7 +40,7 @@ func (c Client) Resolve(ctx context.Context, s Source, arch string) (Pin, error)
 
 // Pull writes the pinned image of a source to out as a SIF. On failure out is as it was.
 func (c Client) Pull(ctx context.Context, s Source, pin Pin, out string) error {
-	return publish(out, func(temporary string) error {
+	return files.Publish(out, func(temporary string) error {
 		if s.Kind == ORAS {
 			return c.pullORAS(ctx, s.Pinned(pin.Digest), temporary)
 		}
@@ -270,23 +269,4 @@ func openTarball(s Source, arch string) (opened, error) {
 		return layers, err
 	}
 	return o, err
-}
-
-func copyFile(from, to string) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return cmp.Or(err, out.Close())
-}
-
-// Copy copies a SIF. On failure out is as it was.
-func Copy(from, out string) error {
-	return publish(out, func(temporary string) error { return copyFile(from, temporary) })
 }

@@ -27,19 +27,6 @@ import (
 
 const configName = "oci-config.json"
 
-// publish has produce write a file under another name, and gives it the real one only when it is whole.
-func publish(out string, produce func(temporary string) error) error {
-	temporary := files.Sibling(out)
-	err := produce(temporary)
-	if err == nil {
-		err = os.Rename(temporary, out)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-	}
-	return err
-}
-
 // convert writes layers, given from the bottom up, as a SIF.
 func (c Client) convert(ctx context.Context, layers []layer, arch string, config Config, out string) error {
 	layers = slices.Concat([]layer{mountPoints(config)}, layers, []layer{runtimeFiles(config)})

@@ -39,7 +39,8 @@ func runOutside(m *testing.M) (int, error) {
 	if err := cluster.Check(); err != nil && os.Getenv("CI") != "" {
 		return 0, err
 	} else if err != nil {
-		fmt.Printf("LEFT OUT: all tests on Slurm and Grid Engine, because %v\n", err)
+		fmt.Printf("LEFT OUT: the tests of Slurm, Grid Engine, containers, modules and nvcc, because %v.\n"+
+			"So are those of toolchains, unless micromamba and gcc are on PATH; go test -v lists each.\n", err)
 		err = os.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 		return m.Run(), err
 	}

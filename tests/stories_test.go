@@ -62,6 +62,11 @@ func runStories(t *testing.T, dir, scheduler string) {
 			env.Vars = slices.DeleteFunc(env.Vars, func(v string) bool { return strings.HasPrefix(v, "WORK=") || strings.HasPrefix(v, "TMPDIR=") })
 			env.Vars = append(env.Vars, "HOME="+home, "PROJECT="+project, "GSUB_WORK="+work, "CHECKOUT="+checkout, "SCHEDULER="+scheduler,
 				"USER="+os.Getenv("USER"), "LANG=C.UTF-8", "PATH="+withGsub+":"+bare, "BARE="+bare, "RUNTIMES="+checkout+"/.tools/runtimes")
+			for _, name := range []string{"https_proxy", "HTTPS_PROXY", "SSL_CERT_FILE", "CURL_CA_BUNDLE"} { // the way to conda-forge
+				if value, set := os.LookupEnv(name); set {
+					env.Setenv(name, value)
+				}
+			}
 			env.Cd, env.Values[terminalKey] = project, &terminal{environ: env.Vars}
 			return errors.Join(os.MkdirAll(work, 0o755), os.CopyFS(project, os.DirFS(env.WorkDir)), os.Remove(project+"/.tmp"))
 		},

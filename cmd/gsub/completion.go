@@ -3,7 +3,6 @@ package main
 import (
 	"embed"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func (w *world) completionCommand() *cli.Command {
 		if err != nil {
 			return input.Bad("", "usage: gsub completion bash | zsh | fish")
 		}
-		_, err = io.WriteString(w.stdout, string(text))
+		_, err = w.stdout.Write(text)
 		return err
 	})
 }

@@ -37,6 +37,9 @@ func (w *world) shellCommand() *cli.Command {
 
 func (w *world) shell(c *cli.Context, s *launch.Session, word string, command []string) (int, error) {
 	if word != "" && !strings.HasSuffix(word, ".toml") && (!files.Exists(word) || files.WritableDir(word)) {
+		if c.IsSet("set") || c.Bool("here") {
+			return 0, input.Bad("", "a running job is entered as it is; leave out --set and --here, or name a job file")
+		}
 		store, err := s.Runs()
 		if err != nil {
 			return 0, err
@@ -47,7 +50,11 @@ func (w *world) shell(c *cli.Context, s *launch.Session, word string, command []
 		}
 		return s.Enter(c.Context, r, command)
 	}
-	if s.UseAllocation() || c.Bool("here") {
+	inside := s.UseAllocation()
+	if inside {
+		w.say("using the allocation that you are in, whatever resources the job asks for")
+	}
+	if inside || c.Bool("here") {
 		s.SchedulerFlag = scheduler.Local
 	}
 	j, err := s.Plan(c.Context, word, launch.Options{Sets: c.StringSlice("set"), Interactive: true, NoCommand: true})

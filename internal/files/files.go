@@ -48,16 +48,40 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	} else if err == nil {
 		mode = info.Mode()
 	}
+	if err := Publish(path, func(temporary string) error { return os.WriteFile(temporary, data, mode) }); err != nil {
+		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+	}
+	return nil
+}
+
+// Publish has produce write a file under another name, and gives it the real one only when it is whole.
+func Publish(path string, produce func(temporary string) error) error {
 	temporary := Sibling(path)
-	err := os.WriteFile(temporary, data, mode)
+	err := produce(temporary)
 	if err == nil {
 		err = os.Rename(temporary, path)
 	}
 	if err != nil {
 		_ = os.Remove(temporary)
-		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}
-	return nil
+	return err
+}
+
+// Copy copies a file's content in one step, to a file that can be run.
+func Copy(from, to string) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return Publish(to, func(temporary string) error {
+		out, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(out, in)
+		return errors.Join(err, out.Close())
+	})
 }
 
 // SHA256 returns a file's checksum in hexadecimal.

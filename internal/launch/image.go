@@ -79,9 +79,10 @@ func (s *Session) planImage(ctx context.Context, j *Job, hasToolchain bool) erro
 		j.target.Glibc = strings.TrimSuffix(i.pinned.Glibc, "unknown")
 	}
 	config := i.pinned.Config
-	if i.source.Kind == sif.Dockerfile {
+	switch i.source.Kind {
+	case sif.Dockerfile:
 		config = i.recipe.Config
-	} else if i.source.Kind == sif.Definition {
+	case sif.Definition:
 		config = sif.Config{Entrypoint: []string{"/.singularity.d/runscript"}}
 	}
 	if ownCommand {
@@ -207,7 +208,7 @@ func (s *Session) fetchImage(ctx context.Context, work workdir.Dir, j *Job) erro
 	switch {
 	case i.source.Kind == sif.File:
 		s.Say(fmt.Sprintf("copying %s to where nodes see it", i.source.Path))
-		return sif.Copy(i.source.Local, file)
+		return files.Copy(i.source.Local, file)
 	case i.recipe != nil:
 		s.Say("building " + i.source.Path)
 		return client.Build(ctx, i.recipe, i.pinned.Pin, file)

@@ -19,8 +19,8 @@ import (
 	"gsub/internal/runs"
 	"gsub/internal/workdir"
 	"gsub/scheduler"
+	"gsub/scheduler/local"
 	"gsub/scripts"
-	"gsub/sif"
 )
 
 // Shell runs a command, or else a shell, in the job's environment on a node, with gsub's own streams.
@@ -31,21 +31,27 @@ func (s *Session) Shell(ctx context.Context, j *Job, command []string) (int, err
 		return 0, err
 	}
 	sub, name := s.submission(j, r), r.Scheduler
+	if name == scheduler.Local { // the session is this process, which `gsub cancel` can reach
+		r.SchedulerID = local.ID(os.Getpid())
+		_ = r.Save()
+	} else {
+		res := j.Job.Resources
+		s.Say(fmt.Sprintf("waiting for %s%s in %s; Ctrl-C gives up", strings.TrimPrefix(count(res.GPUs, "GPU")+" and ", "0 GPUs and "),
+			count(max(res.CPUs, 1), "core"), cmp.Or(j.Script.Header.Queue, "the default queue")))
+	}
 	if sub.Within = s.Allocation.Slurm; sub.Within != "" {
 		name = scheduler.Slurm
-	} else if name != scheduler.Local {
-		res := j.Job.Resources
-		s.Say(fmt.Sprintf("waiting for %s%s in %s; Ctrl-C gives up", strings.TrimPrefix(count(res.GPUs, "GPU")+" and ", "0 GPUs and "), count(max(res.CPUs, 1), "core"), cmp.Or(j.Script.Header.Queue, "the default queue")))
 	}
-	code, err := s.attach(name, sub, r)
+	code, err := s.attach(ctx, name, sub, r, r)
+	if err != nil && r.Scheduler != scheduler.Local {
+		err = fmt.Errorf("%w; if the queue is full, --set resources.queue=NAME asks another", err)
+	}
 	// The allocation is freed whatever became of the client.
 	ctx = context.WithoutCancel(ctx)
-	if status := s.Tracker().Status(ctx, r); status.Live && status.Ended.IsZero() {
+	if status := s.Tracker().Status(ctx, r); status.Live && status.Ended.IsZero() && r.Scheduler != scheduler.Local {
 		_, _ = s.Tracker().Cancel(ctx, r)
-	} else if status.State == scheduler.Timeout {
-		s.Say("the session reached its time limit")
-		return 124, nil
-	} else if status.Started.IsZero() {
+	}
+	if !r.HasStarted() && !r.Intended() {
 		_ = os.RemoveAll(r.Dir) // no job, no record
 	}
 	return code, err
@@ -83,34 +89,54 @@ func (s *Session) Enter(ctx context.Context, r *runs.Run, command []string) (int
 		os.WriteFile(visit.Path("secrets"), secrets, 0o600), os.WriteFile(visit.Path("context.sh"), []byte(beside.Render()), 0o600)); err != nil {
 		return 0, err
 	}
-	return s.attach(r.Scheduler, scheduler.Submission{
+	return s.attach(ctx, r.Scheduler, scheduler.Submission{
 		Within: status.SchedulerID, Script: r.Path("script.sh"), Args: []string{"run", visit.Path("context.sh")}, Dir: visit.Dir, Env: os.Environ(),
-	}, visit)
+	}, visit, r)
 }
 
-// attach runs the scheduler's client on gsub's streams, and returns the status of the script's command.
-func (s *Session) attach(name string, sub scheduler.Submission, r *runs.Run) (int, error) {
-	cmd, err := s.scheduler(name).Session(sub, term.IsTerminal(int(os.Stdin.Fd())))
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// attach runs the scheduler's client on gsub's streams, and returns gsub's exit code. The script keeps
+// its record in r, and job is the run whose allocation it uses.
+func (s *Session) attach(ctx context.Context, name string, sub scheduler.Submission, r, job *runs.Run) (int, error) {
+	// A terminal on the node would mix stderr into output that is being saved.
+	cmd, err := s.scheduler(name).Session(sub, isTerminal(os.Stdin) && isTerminal(os.Stdout))
 	if err != nil {
 		return 0, err
 	}
-	// Ctrl-C is the session's. Only a lost terminal, or TERM, ends it.
-	ended, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGTERM)
-	defer stop()
+	// Ctrl-C is the session's. A lost terminal, TERM or `gsub cancel` ends it; qrsh would not notice the last while it waits.
+	ended, end := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGTERM)
+	defer end()
+	go func() {
+		for ended.Err() == nil && !job.Intended() {
+			time.Sleep(500 * time.Millisecond)
+		}
+		end()
+	}()
 	client := exec.CommandContext(ended, cmd.Path, cmd.Args[1:]...)
 	client.Dir, client.Env, client.Stdin, client.Stdout, client.Stderr = cmd.Dir, cmd.Env, s.Stdin, s.Stdout, s.Stderr
 	client.Cancel, client.WaitDelay = func() error { return client.Process.Signal(syscall.SIGHUP) }, 3*time.Second
 	client.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGHUP}
 	err = s.Run(client)
+
 	// The record has the true status where Grid Engine is spared a 99, but may lag on NFS.
-	if code, ok := r.ExitCode(); ok {
+	switch code, stopped, recorded := r.Exit(); {
+	case recorded && !stopped && code < 128:
 		return code, nil
-	} else if ended.Err() != nil {
+	case recorded && s.Tracker().Status(context.WithoutCancel(ctx), job).State == scheduler.Timeout:
+		s.Say("the session reached its time limit")
+		return 124, nil
+	case job.Intended():
+		s.Say("the session was cancelled")
 		return 130, nil
-	} else if client.ProcessState != nil && (err == nil || r.HasStarted()) {
+	case stopped, ended.Err() != nil, ctx.Err() != nil && !recorded:
+		return 130, nil
+	case recorded:
+		return code, nil
+	case client.ProcessState != nil && (err == nil || r.HasStarted()):
 		return client.ProcessState.ExitCode() & 0xff, nil
 	}
-	return 0, fmt.Errorf("the session did not start: %s: %w", cmd.Args[0], err)
+	return 0, fmt.Errorf("%s did not start the session (%w)", cmd.Args[0], err)
 }
 
 // shareSelf keeps a copy of gsub where nodes see it, if they may not see this one, and says so the first time.
@@ -125,7 +151,7 @@ func (s *Session) shareSelf(work workdir.Dir) {
 	if err != nil || missing == nil && theirs.Size() == ours.Size() && !theirs.ModTime().Before(ours.ModTime()) {
 		return
 	}
-	if os.MkdirAll(work.Root("bin"), 0o700) == nil && sif.Copy(self, shared) == nil && missing != nil {
+	if os.MkdirAll(work.Root("bin"), 0o700) == nil && files.Copy(self, shared) == nil && missing != nil {
 		s.Say(fmt.Sprintf("compute nodes may not see %s; in a qlogin or salloc session, use its copy %s", self, shared))
 	}
 }

@@ -132,19 +132,14 @@ func (s Source) copyAll(ctx context.Context, entries []entry, dir, journalPath s
 }
 
 func (s Source) publish(e entry, to string, log *os.File) error {
-	temporary := files.Sibling(to)
-	if err := s.copyTo(e, temporary); err != nil {
+	return files.Publish(to, func(temporary string) error {
+		if err := s.copyTo(e, temporary); err != nil {
+			return err
+		}
+		made, err := os.Lstat(temporary) // file systems round times differently
+		if err == nil {
+			_, err = fmt.Fprintf(log, "%s %s %q\n", e.stamp(), stamp(made), e.name)
+		}
 		return err
-	}
-	made, err := os.Lstat(temporary) // file systems round times differently
-	if err == nil {
-		_, err = fmt.Fprintf(log, "%s %s %q\n", e.stamp(), stamp(made), e.name)
-	}
-	if err == nil {
-		err = os.Rename(temporary, to)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-	}
-	return err
+	})
 }

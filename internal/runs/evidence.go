@@ -51,10 +51,10 @@ func (r *Run) ended() (end, bool) {
 	return end{n, stop, at}, err == nil
 }
 
-// ExitCode returns the command's status, once the script has recorded it.
-func (r *Run) ExitCode() (int, bool) {
+// Exit returns the command's status once the script has recorded it, and whether something stopped the command.
+func (r *Run) Exit() (code int, stopped, recorded bool) {
 	e, ok := r.ended()
-	return e.code, ok
+	return e.code, e.stop != "", ok
 }
 
 // HasStarted reports whether the script has begun.
@@ -82,7 +82,8 @@ func (r *Run) ports() []Port {
 // Intend records that the run is about to be cancelled, since the scheduler may kill it without a trace.
 func (r *Run) Intend() error { return os.WriteFile(r.Path("cancel"), nil, 0o600) }
 
-func (r *Run) intended() bool { return files.Exists(r.Path("cancel")) }
+// Intended reports whether Intend has been called, by any gsub.
+func (r *Run) Intended() bool { return files.Exists(r.Path("cancel")) }
 
 // Unrecorded lists the labels of scripts that run on this host, though gsub did not start them.
 func (s Store) Unrecorded() []string {

@@ -81,7 +81,7 @@ func (r *Run) judge(e end) (o Outcome, final bool) {
 		o.State, o.Reason = scheduler.Succeeded, ""
 	case e.stop == "the time limit":
 		o.State, o.Reason = scheduler.Timeout, "it reached its time limit; raise resources.time"
-	case r.intended() && (e.stop != "" || e.code > 128):
+	case r.Intended() && (e.stop != "" || e.code > 128):
 		o.State, o.Reason = scheduler.Cancelled, "you cancelled it"
 	case e.stop == "qdel":
 		o.State, o.Reason = scheduler.Cancelled, "it was deleted through Grid Engine"

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"gsub/internal/proc"
@@ -50,11 +49,7 @@ func (t Tracker) Statuses(ctx context.Context, runs []*Run) []Status {
 
 // Adopt looks for a job whose submission gave no id, by the folder that it starts in, and saves the id.
 func (r *Run) Adopt(ctx context.Context, s scheduler.Scheduler, jobs []scheduler.Job) error {
-	start := r.started()
-	if r.SchedulerID = start.schedulerID; r.Scheduler == scheduler.Local && r.SchedulerID != "" {
-		host, _, _ := strings.Cut(start.process, ":")
-		r.SchedulerID += "@" + host
-	}
+	r.SchedulerID = r.started().schedulerID
 	for _, job := range slices.Backward(jobs) {
 		if r.SchedulerID != "" {
 			break
@@ -78,9 +73,6 @@ func (r *Run) Adopt(ctx context.Context, s scheduler.Scheduler, jobs []scheduler
 func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []scheduler.Job, err error) Status {
 	if r.SchedulerID == "" && err == nil {
 		err = r.Adopt(ctx, s, slices.DeleteFunc(slices.Clone(jobs), func(j scheduler.Job) bool { return j.State.Ended() && proc.Alive(r.Submitter) }))
-		if r.Scheduler == scheduler.Local && r.SchedulerID != "" {
-			jobs, err = s.Jobs(ctx, []string{r.SchedulerID})
-		}
 	}
 	submitting := r.SchedulerID == "" && proc.Alive(r.Submitter) && r.Submitter != proc.Self()
 	var job scheduler.Job
@@ -105,7 +97,7 @@ func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []
 		status.Live, status.Outcome = true, Outcome{State: scheduler.Failed, Reason: job.Reason + "; `gsub cancel " + r.ID + "` removes it"}
 	case job.State != "" && !job.State.Ended():
 		status.Live, status.Outcome = true, Outcome{State: job.State, Reason: job.Reason}
-	case job.State == "" && !hasRecord && !r.intended():
+	case job.State == "" && !hasRecord && !r.Intended():
 		return t.vanished(r, status)
 	default:
 		status.Outcome = r.verdict(status, job)
@@ -120,7 +112,7 @@ func (r *Run) verdict(s Status, job scheduler.Job) Outcome {
 	switch {
 	case job.State == scheduler.Timeout:
 		o.State, o.Reason = scheduler.Timeout, "the scheduler ended it at its time limit; raise resources.time"
-	case r.intended() && job.State != scheduler.Succeeded:
+	case r.Intended() && job.State != scheduler.Succeeded:
 		o.State, o.Reason = scheduler.Cancelled, "you cancelled it"
 	case job.State == scheduler.Cancelled:
 		o.State, o.Reason = scheduler.Cancelled, "it was cancelled through the scheduler"

@@ -72,9 +72,7 @@ func (s *Scheduler) Submit(_ context.Context, sub scheduler.Submission) (schedul
 			started <- err
 			return
 		}
-		host, _ := os.Hostname()
-		start, _ := startTime(cmd.Process.Pid)
-		job := scheduler.Job{ID: fmt.Sprintf("%d.%s@%s", cmd.Process.Pid, start, host), State: scheduler.Running, Dir: sub.Dir}
+		job := scheduler.Job{ID: ID(cmd.Process.Pid), State: scheduler.Running, Dir: sub.Dir}
 		receipt.ID = job.ID
 		s.remember(job)
 		started <- nil
@@ -84,6 +82,13 @@ func (s *Scheduler) Submit(_ context.Context, sub scheduler.Submission) (schedul
 	})
 	err = <-started
 	return receipt, err
+}
+
+// ID returns the id under which a process of this host counts as a job.
+func ID(pid int) string {
+	host, _ := os.Hostname()
+	start, _ := startTime(pid)
+	return fmt.Sprintf("%d.%s@%s", pid, start, host)
 }
 
 func ended(job scheduler.Job, status syscall.WaitStatus) scheduler.Job {
@@ -171,12 +176,7 @@ func process(id string) (int, error) {
 	}
 	number, start, _ := strings.Cut(name, ".")
 	pid, _ := strconv.Atoi(number)
-	now, alive := startTime(pid)
-	if start == "" { // a session's script knows only its pid, and is told by its argument
-		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		start, alive = now, alive && strings.Contains(string(command), "script.sh\x00run\x00")
-	}
-	if !alive || now != start {
+	if now, alive := startTime(pid); !alive || now != start {
 		return 0, scheduler.ErrNoJob
 	}
 	return pid, nil
