@@ -1,11 +1,13 @@
 PREFIX ?= $(HOME)/.local
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
+# go-nvml wraps functions that NVIDIA has deprecated.
+export CGO_CFLAGS := -O2 -Wno-deprecated-declarations
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: build install hello setup test lint cluster examples bench
 
 build:
-	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
+	go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
 
 install: build
 	install -D -m 755 bin/gsub '$(DESTDIR)$(PREFIX)/bin/gsub'

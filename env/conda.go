@@ -22,6 +22,7 @@ import (
 // record is a package as micromamba describes it.
 type record struct {
 	Name, Version, Fn, Subdir, URL, SHA256 string
+	Size                                   int64
 	Depends, Constrains                    []string
 }
 
@@ -88,7 +89,7 @@ func (c *condaSolve) solve(ctx context.Context, more ...string) (Toolchain, erro
 	}
 	t := Toolchain{Platform: c.target.platform(), Glibc: "2.17"}
 	for _, p := range r.Actions.Link {
-		locked := Package{Channel: c.channelOf(p), File: p.Subdir + "/" + p.Fn, SHA256: p.SHA256}
+		locked := Package{Channel: c.channelOf(p), File: p.Subdir + "/" + p.Fn, SHA256: p.SHA256, Size: p.Size}
 		if notSHA256(p.SHA256) {
 			return Toolchain{}, &Error{"channels", fmt.Sprintf("channel %s lists %s without a SHA-256, so it cannot be locked; index the channel again", locked.Channel, p.Fn)}
 		}

@@ -53,8 +53,8 @@ func (c contents) cpuBuilds(spec Spec) (conda, pip []string) {
 	return conda, pip
 }
 
-// misfit says why the toolchain cannot do the job on the target, or returns nil.
-func (t Toolchain) misfit(spec Spec, target Target) error {
+// Misfit says why the toolchain cannot do the job on the target, or returns nil.
+func (t Toolchain) Misfit(spec Spec, target Target) error {
 	if t.Platform != target.platform() {
 		return &Error{"conda", fmt.Sprintf("the toolchain is for %s, and the nodes are %s", t.Platform, target.platform())}
 	}

@@ -79,7 +79,7 @@ func (l Lock) Find(spec Spec, target Target) (Toolchain, bool) {
 	key := spec.Key()
 	var found Toolchain
 	for _, t := range l.Toolchains {
-		if t.Request != key || t.misfit(spec, target) != nil {
+		if t.Request != key || t.Misfit(spec, target) != nil {
 			continue
 		}
 		if cuda := t.contents().cuda; cuda == "" || !version.Less(cuda, target.node().Oldest()) {
@@ -98,7 +98,7 @@ func (l *Lock) Put(t Toolchain, spec Spec, target Target) {
 		if old.Request != t.Request {
 			return old.Variant == t.Variant
 		}
-		return old.misfit(spec, target) == nil
+		return old.Misfit(spec, target) == nil
 	}), t)
 }
 
@@ -136,7 +136,7 @@ func (l Lock) String() string {
 		}
 		var conda, pip, archives []string
 		for _, p := range t.Conda {
-			conda = append(conda, fmt.Sprintf("channel = %s, file = %s, sha256 = %q", q(p.Channel), q(p.File), p.SHA256))
+			conda = append(conda, fmt.Sprintf("channel = %s, file = %s, sha256 = %q, size = %d", q(p.Channel), q(p.File), p.SHA256, p.Size))
 		}
 		for _, w := range t.Pip {
 			item := "requirement = " + q(w.Requirement)

@@ -19,7 +19,7 @@ func solved(spec Spec, packages ...string) Toolchain {
 		if strings.Contains(p, "==") {
 			t.Pip = append(t.Pip, Wheel{Requirement: p, SHA256: []string{sum}})
 		} else {
-			t.Conda = append(t.Conda, Package{"conda-forge", "linux-64/" + p + ".conda", sum})
+			t.Conda = append(t.Conda, Package{"conda-forge", "linux-64/" + p + ".conda", sum, 7})
 		}
 	}
 	return t

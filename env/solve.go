@@ -30,7 +30,7 @@ var runtimeLibraries = []string{"cuda-cudart", "cuda-nvrtc", "cuda-cupti", "libc
 
 // Solve finds the packages for spec on the target. A request that cannot be met gives an *Error.
 func (s Solver) Solve(ctx context.Context, spec Spec, target Target) (Toolchain, error) {
-	if err := spec.check(target); err != nil {
+	if err := spec.Check(target); err != nil {
 		return Toolchain{}, err
 	}
 	t := Toolchain{Platform: target.platform()}
@@ -53,11 +53,11 @@ func (s Solver) Solve(ctx context.Context, spec Spec, target Target) (Toolchain,
 	if target.GPU && !strings.Contains(spec.CUDA+named(t.Archives, "cuda"), ".") && target.Driver == "" && c.cuda != "" {
 		s.Say(fmt.Sprintf("took CUDA %s, to fit most GPUs and drivers, since the nodes' driver is not known; `gsub site probe` finds it", c.cuda))
 	}
-	return t, t.misfit(spec, target)
+	return t, t.Misfit(spec, target)
 }
 
-// check refuses what is wrong before any package is looked at.
-func (s Spec) check(target Target) error {
+// Check refuses what is wrong before any package is looked at.
+func (s Spec) Check(target Target) error {
 	var errs []error
 	if why := target.node().Refusal(cmp.Or(s.CUDA, named(s.CUDAArchives, "cuda")), ""); why != "" {
 		errs = append(errs, &Error{"cuda", why})
@@ -153,7 +153,7 @@ func (c *condaSolve) fitGPU(ctx context.Context, node gpu.Node) (Toolchain, erro
 		name := cpu[max(slices.IndexFunc(cpu, func(n string) bool { return !strings.HasPrefix(n, "lib") && n != "tensorflow-base" }), 0)]
 		spec := name + "=*=*cuda*"
 		if slices.Contains(c.specs, spec) {
-			return t, t.misfit(c.spec, c.target)
+			return t, t.Misfit(c.spec, c.target)
 		}
 		if err := narrow(spec); errors.As(err, new(*Error)) {
 			return t, &Error{"conda", fmt.Sprintf("this GPU job would get a CPU build of %s, since no CUDA build goes with the rest and with CUDA up to %s; "+

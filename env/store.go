@@ -139,3 +139,21 @@ func (s Store) Evict(drop func(name string) bool) error {
 func (s Store) Uses(id, name string) bool {
 	return files.Exists(filepath.Join(s.Prefix(id), "conda-meta", name+".json"))
 }
+
+// Needs returns the least bytes and files that installing a toolchain takes. Packages unpack to several times their size.
+func (s Store) Needs(t Toolchain) (bytes int64, inodes uint64) {
+	cached := map[string]bool{}
+	_ = filepath.WalkDir(s.Cache, func(_ string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() && strings.Count(entry.Name(), "-") >= 2 {
+			cached[entry.Name()] = true
+			return fs.SkipDir
+		}
+		return nil
+	})
+	for _, p := range t.Conda {
+		if name, version, build := p.parts(); !cached[name+"-"+version+"-"+build] {
+			bytes, inodes = bytes+2*p.Size, inodes+10+uint64(min(p.Size>>15, 500))
+		}
+	}
+	return bytes + 1<<20, inodes + 20
+}

@@ -28,6 +28,7 @@ type Package struct {
 	Channel string `toml:"channel"`
 	File    string `toml:"file"` // with its subfolder, such as noarch/six-1.17.0-pyhe01879c_1.conda
 	SHA256  string `toml:"sha256"`
+	Size    int64  `toml:"size"` // of the download
 }
 
 // Wheel is one pip package: pinned, or a file of the user's.
@@ -121,6 +122,12 @@ func (t Toolchain) contents() contents {
 
 // HasCUDA reports whether the toolchain brings CUDA libraries.
 func (t Toolchain) HasCUDA() bool { return len(t.Archives) > 0 || t.contents().cuda != "" }
+
+// CUDA returns the versions of CUDA and cuDNN that the toolchain holds; empty for none.
+func (t Toolchain) CUDA() (cuda, cudnn string) {
+	c := t.contents()
+	return c.cuda, c.cudnn
+}
 
 // String names the versions that people ask about, and counts the packages.
 func (t Toolchain) String() string {

@@ -19,6 +19,9 @@ const (
 type Scheduler interface {
 	// Header turns a request into directives. It does no I/O.
 	Header(Request) (Header, error)
+	// Test asks what the scheduler makes of a submission's header, and queues nothing.
+	// An error means that it gave no answer.
+	Test(context.Context, Submission) (Verdict, error)
 	// Submit queues a script. An error that wraps ErrUncertain means that the job may exist all the same.
 	Submit(context.Context, Submission) (Receipt, error)
 	// Session returns the command that runs a script on a node with the caller's streams, and ends
@@ -40,15 +43,17 @@ var (
 	ErrNoJob = errors.New("the scheduler has no such job")
 )
 
-// Request is what a job asks of one node. Zero values ask for nothing.
+// Request is what a job asks of each of its nodes. Zero values ask for nothing.
 type Request struct {
 	Name    string
 	Queue   string
 	Account string
+	Nodes   int
+	Ranks   int // processes on each node, which share its CPUs
 	GPUs    int
 	GPUType string
 	CPUs    int
-	Memory  int64 // MiB, for the whole job
+	Memory  int64 // MiB
 	Time    time.Duration
 	Label   string   // letters, digits and _ that come back in Job.Label
 	Options []string // raw; each replaces the generated option of its name
@@ -57,7 +62,7 @@ type Request struct {
 
 // RequestError says why a request cannot be written for this cluster.
 type RequestError struct {
-	Field   string // queue, account, gpus, gpu_type, cpus, memory or options
+	Field   string // queue, account, nodes, gpus, gpu_type, cpus, memory, time or options; empty if it is not known
 	Message string
 }
 
@@ -65,13 +70,24 @@ func (e *RequestError) Error() string { return e.Message }
 
 // Header is a request in one scheduler's terms.
 type Header struct {
-	Scheduler   string        // the scheduler's name
-	Lines       []string      // the directives
-	Queue       string        // the queues asked for, raw options included, with commas between
-	Limit       time.Duration // when the scheduler kills the job; 0 unless it follows from Request.Time
-	RawTime     bool          // raw options replace or omit Request.Time
-	GPUVariable string        // where the site lists a job's GPUs, if it does not set CUDA_VISIBLE_DEVICES
-	Warnings    []string
+	Scheduler    string        // the scheduler's name
+	Lines        []string      // the directives
+	Asked        Request       // what they ask for, raw options included; zero where that is not known
+	AddressSpace int64         // MiB, where they cap it
+	Limit        time.Duration // when the scheduler kills the job; 0 unless it follows from Request.Time
+	RawTime      bool          // raw options replace or omit Request.Time
+	GPUVariable  string        // where the site lists a job's GPUs, if it does not set CUDA_VISIBLE_DEVICES
+	Warnings     []string
+}
+
+// Verdict is a scheduler's opinion of a request. With no acceptance and no refusal, it has none.
+type Verdict struct {
+	Accepted    bool           // some node could hold the job, which may still be over a limit
+	Refusals    []RequestError // why it is refused, or would wait for ever
+	Unavailable bool           // the first of those may only mean that nodes are down
+	Waived      bool           // the queue's limits may not hold for this job
+	Queue       string         // where it would run, if the scheduler says
+	Start       time.Time      // and when
 }
 
 // Submission is a script to run. All paths are absolute.
@@ -109,21 +125,26 @@ const (
 // Ended reports whether a job in this state will not run any more.
 func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Timeout || s == Cancelled }
 
+// Cause is why a job did not succeed, where the scheduler knows.
+type Cause string
+
+// The causes.
+const (
+	OutOfMemory Cause = "host_memory"
+	NodeLost    Cause = "node_lost"
+	Preempted   Cause = "preempted"
+	NotStarted  Cause = "not_started"  // the node could not start the script
+	Unfit       Cause = "never_starts" // it is queued, but waiting will not help
+)
+
 // Job is one job. Jobs may leave all but ID and State empty; Describe fills what it can.
 type Job struct {
 	ID       string
 	State    State
-	Reason   string
-	ExitCode int // the script's, once the job has ended; 0 if it never ran
+	Reason   string // in plain words
+	Cause    Cause
+	Start    time.Time // of a queued job, as the scheduler expects it
+	ExitCode int       // the script's, once the job has ended; 0 if it never ran
 	Dir      string
 	Label    string
-}
-
-// Queue is what a scheduler tells of one queue or partition.
-type Queue struct {
-	Name        string
-	Default     bool
-	Interactive bool // it is meant for sessions only
-	HasGPUs     bool
-	GPUTypes    []string // in the site's spelling
 }

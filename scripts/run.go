@@ -16,13 +16,22 @@ type Run struct {
 	Image, ImageCopy string // a SIF of the user's, and the copy for a node that cannot see it
 	Session          string // bash to run in place of the job's command, on the caller's streams
 	Env              []string
+	Monitor          string // a gsub that nodes see, to sample the job's use
+	Seen             string // a folder for notes on what the queue's nodes have
+	CUDA             string // that of the image, where the script does not know it
+	Unchecked        bool   // the driver and the GPU's model do not stop the job
 }
 
 // Render returns the file that the script reads.
 func (r Run) Render() string {
-	b := builder{features: map[string]bool{"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets, "image": r.Image != ""}}
+	b := builder{features: map[string]bool{"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets, "image": r.Image != "", "monitor": r.Monitor != "", "seen": r.Seen != ""}}
 	b.WriteString(Exports(append([]string{"GSUB_RUN=" + r.ID, "GSUB_WORK=" + r.Work, "GSUB_PROJECT=" + r.Project}, r.Env...)))
-	b.lines("_run=" + quote(r.Dir) + " _witness=" + quote(r.Witness) + " _mirror=" + quote(r.Mirror))
+	b.lines("_run=" + quote(r.Dir) + " _witness=" + quote(r.Witness) + " _mirror=" + quote(r.Mirror) + " _monitor=" + quote(r.Monitor) + " _seen=" + quote(r.Seen))
+	if r.Unchecked {
+		b.lines(floor("", ""))
+	} else if r.CUDA != "" {
+		b.lines(floor(r.CUDA, ""))
+	}
 	if r.Image != "" {
 		b.lines("_image=" + quote(r.Image) + " _image_copy=" + quote(r.ImageCopy))
 	}
@@ -74,11 +83,11 @@ func (r Runtime) Command(root, modulesInit string) string {
 	return b.String()
 }
 
-// Probe returns a command that describes its node in $GSUB_OUT/facts: a line each for the
-// architecture, "glibc VERSION", and "shared" or "hidden" for the witness, then nvidia-smi's rows.
-func Probe(witness string) string {
+// Probe returns a command that describes its node in $GSUB_OUT/facts, a fact a line with tabs between.
+// It tries to reach the URL, and looks for the witnesses.
+func Probe(gsub, url string, witnesses []string) string {
 	var b builder
-	b.lines("_witness=" + quote(witness))
+	b.lines("_gsub=" + quote(gsub) + " _url=" + quote(url) + " _witnesses=(" + quoteAll(witnesses) + ")")
 	b.part("probe")
 	return b.String()
 }

@@ -12,6 +12,7 @@ import (
 
 	"gsub/env"
 	"gsub/internal/files"
+	"gsub/internal/gpu"
 	"gsub/scheduler"
 )
 
@@ -19,17 +20,18 @@ const format = 1
 
 // Script is all that a script's bytes depend on.
 type Script struct {
-	Name    string
-	Site    string // how the site was chosen, for the header; empty if it was detected
-	Header  scheduler.Header
-	Command Command
-	Setup   Command
-	Modules []string
-	PassEnv []string
-	Env     []Variable
-	Ports   []Port
-	GPU     bool
-	Time    time.Duration
+	Name        string
+	Site        string // how the site was chosen, for the header; empty if it was detected
+	Header      scheduler.Header
+	Command     Command
+	Setup       Command
+	Modules     []string
+	PassEnv     []string
+	Env         []Variable
+	Ports       []Port
+	GPUs        int
+	CUDA, CuDNN string // the versions that the job brings, which its node must fit
+	Time        time.Duration
 
 	Toolchain   env.Toolchain
 	ToolchainID string // empty for no toolchain
@@ -73,7 +75,8 @@ func (s Script) Render() string {
 		"variables":        len(s.PassEnv) > 0,
 		"environment":      len(environment) > 0,
 		"ports":            len(s.Ports) > 0,
-		"gpu":              s.GPU,
+		"gpu":              s.GPUs > 0,
+		"guard":            s.GPUs > 0 && (s.CUDA != "" || s.Container.used()),
 		"clock":            stopAfter > 0,
 		"site_work":        s.Work != "",
 		"site_tmp":         s.Tmp != "",
@@ -89,7 +92,7 @@ func (s Script) Render() string {
 	on := b.features
 	containerSettings := s.containerFeatures(&b)
 	on["lock"], on["checksum"] = on["toolchain"] || on["setup"] || on["container"], on["wheels"] || on["archives"] || on["image_input"]
-	on["steps"] = on["setup"] || on["environment"] || on["gpu"] || on["container"]
+	on["steps"] = on["setup"] || on["environment"] || on["container"]
 
 	s.header(&b)
 	b.function("job", s.launcher(s.Container.WorkDir)+s.Command.line())
@@ -181,6 +184,10 @@ func (s Script) settings(b *builder, stopAfter, stopWithin int) {
 	on := b.features
 	add(on["toolchain"], "toolchain", quote(s.ToolchainID))
 	add(on["toolchain"], "summary", quote(s.Toolchain.String()))
+	add(on["gpu"], "gpus", fmt.Sprint(s.GPUs))
+	if on["guard"] {
+		words = append(words, floor(s.CUDA, s.CuDNN))
+	}
 	add(on["clock"], "time_limit", fmt.Sprint(stopAfter))
 	add(on["clock"], "time_to_stop", fmt.Sprint(stopWithin))
 	add(on["gpu"] && on[scheduler.GridEngine], "gpu_variable", quote(variableName.ReplaceAllString(cmp.Or(s.Header.GPUVariable, "SGE_GPU"), "_")))
@@ -189,6 +196,12 @@ func (s Script) settings(b *builder, stopAfter, stopWithin int) {
 	add(on["site_tmp"], "site_tmp", template(s.Tmp))
 	add(on["site_modules"], "site_modules", template(s.ModulesInit))
 	b.lines(strings.Join(words, " "))
+}
+
+// floor returns the assignments by which the script holds a node against a CUDA.
+func floor(cuda, cudnn string) string {
+	driver, capability := gpu.Floor(cuda, cudnn)
+	return fmt.Sprintf("_cuda=%s _driver=%d _capability=%d", quote(cuda), driver, capability)
 }
 
 var variableName = regexp.MustCompile(`\W`)

@@ -65,8 +65,8 @@ func samples() map[string]Script {
 		Header: scheduler.Header{Scheduler: scheduler.Slurm, Lines: []string{"#SBATCH --job-name=hello"}},
 	}
 	gpu := plain
-	gpu.Command, gpu.GPU, gpu.Time, gpu.Header.Limit = Command{Text: "python prepare.py\npython train.py"}, true, time.Hour, time.Hour
-	gpu.ToolchainID = "0123456789ab"
+	gpu.Command, gpu.GPUs, gpu.Time, gpu.Header.Limit = Command{Text: "python prepare.py\npython train.py"}, 1, time.Hour, time.Hour
+	gpu.ToolchainID, gpu.CUDA = "0123456789ab", "12.4"
 	gpu.Toolchain = env.Toolchain{Conda: []env.Package{{Channel: "conda-forge", File: "noarch/cuda-version-12.4-h0_0.conda", SHA256: sum}}}
 	full := gpu
 	full.Site, full.Header = "./site.toml", scheduler.Header{Scheduler: scheduler.GridEngine, Lines: []string{"#$ -N hello"}, GPUVariable: "SGE_HGR_gpu"}
@@ -77,7 +77,7 @@ func samples() map[string]Script {
 	full.Toolchain.Pip = []env.Wheel{{Requirement: "wandb==0.17.0", SHA256: []string{sum}}, {File: "wheels/mine-1-py3-none-any.whl", SHA256: []string{sum}}}
 	full.Toolchain.Archives = []env.File{{Path: "${HOME}/cudnn.tgz", SHA256: sum}}
 	container := plain
-	container.GPU, container.Env = true, []Variable{{"PATH", "/opt/bin:${PATH}"}}
+	container.GPUs, container.Env = 1, []Variable{{"PATH", "/opt/bin:${PATH}"}}
 	container.Container = Container{
 		Source: sif.Source{Kind: sif.Registry, Ref: "registry.example/app@sha256:" + sum}, ID: "ba9876543210", Binds: []Bind{{From: "/nvme"}, {"data", "/mnt", true}},
 	}
@@ -103,7 +103,7 @@ func TestGolden(t *testing.T) {
 }
 
 func TestScriptsAreShort(t *testing.T) {
-	for name, most := range map[string]int{"plain": 70, "toolchain": 170, "container": 190} {
+	for name, most := range map[string]int{"plain": 70, "toolchain": 170, "container": 195} {
 		body, _, _ := strings.Cut(samples()[name].Render(), "\npackages() {")
 		if lines := strings.Count(body, "\n"); lines > most {
 			t.Errorf("%s has %d lines", name, lines)

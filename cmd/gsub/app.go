@@ -65,13 +65,16 @@ func flag(name, usage string, aliases ...string) cli.Flag {
 
 func jsonFlag() cli.Flag { return flag("json", "print JSON") }
 
-func noCheckFlag() cli.Flag { return flag("no-check", "do not try the job's modules on this host") }
+func noCheckFlag() cli.Flag { return flag("no-check", "go on, though the job seems bound to fail") }
 
 func setFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "set", Usage: "override a key of the job file, as `KEY=VALUE`", KeepSpace: true}
 }
 
 func (w *world) run(ctx context.Context, args []string) error {
+	if len(args) > 0 && args[0] == "node" {
+		return w.node(args[1:])
+	}
 	app := &cli.App{
 		Name: "gsub", HelpName: "gsub", Usage: "run GPU jobs on a shared cluster, without root",
 		UsageText: "gsub JOB.toml [flags]\ngsub COMMAND [flags] [arguments]",
@@ -79,8 +82,8 @@ func (w *world) run(ctx context.Context, args []string) error {
 		ExitErrHandler: func(*cli.Context, error) {},
 		Flags:          []cli.Flag{flag("version", "print gsub's version")},
 		Commands: []*cli.Command{
-			w.submitCommand(), w.initCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
-			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
+			w.submitCommand(), w.initCommand(), w.checkCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
+			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.queuesCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if !c.Bool("version") {

@@ -23,13 +23,13 @@ func (w *world) logsCommand() *cli.Command {
 		if c.Bool("follow") {
 			status, err := w.wait(c.Context, s, r, w.stdout)
 			if err == nil && status.State != scheduler.Succeeded {
-				w.say(sentence(status))
+				w.say(verdict(r.Explain(status)))
 			}
 			return err
 		}
 		size, err := r.CopyLog(w.stdout, 0)
 		if size == 0 && err == nil {
-			w.say("no log: " + sentence(s.Tracker().Status(c.Context, r)))
+			w.say("no log: " + verdict(s.Tracker().Report(c.Context, r)))
 		}
 		return err
 	})

@@ -57,7 +57,7 @@ func (w *world) shell(c *cli.Context, s *launch.Session, word string, command []
 	if inside || c.Bool("here") {
 		s.SchedulerFlag = scheduler.Local
 	}
-	j, err := s.Plan(c.Context, word, launch.Options{Sets: c.StringSlice("set"), Interactive: true, NoCommand: true})
+	j, err := s.Plan(c.Context, word, launch.Options{Sets: c.StringSlice("set"), Check: true, Interactive: true, NoCommand: true})
 	if err != nil {
 		return 0, err
 	}
@@ -69,7 +69,7 @@ func (w *world) notebookCommand() *cli.Command {
 		Name: "notebook", ArgsUsage: "[JOB.toml]", Usage: "start or find JupyterLab in a job's environment, and print the way to it",
 		Flags: []cli.Flag{noCheckFlag(), setFlag(), jsonFlag()},
 	}, 0, 1, func(c *cli.Context, s *launch.Session) error {
-		j, err := s.Plan(c.Context, c.Args().First(), launch.Options{Sets: c.StringSlice("set"), NoCommand: true})
+		j, err := s.Plan(c.Context, c.Args().First(), launch.Options{Sets: c.StringSlice("set"), Check: true, NoCommand: true})
 		if err != nil {
 			return err
 		} else if j.Cluster.Scheduler == scheduler.Local {

@@ -20,9 +20,10 @@ func (w *world) siteCommand() *cli.Command {
 	return group("site", "tell gsub about this cluster",
 		w.command(&cli.Command{Name: "set", ArgsUsage: "KEY VALUE", Usage: "save a setting, such as work DIR, in your site file"}, 2, 2, w.setSite),
 		w.command(&cli.Command{
-			Name: "probe", ArgsUsage: "[QUEUE...]", Usage: "find and save queues' GPUs, driver, glibc and architecture, with a tiny job on each",
-			Flags: []cli.Flag{setFlag(), jsonFlag()},
-		}, 0, -1, w.probeSite))
+			Name: "probe", ArgsUsage: "[QUEUE...]", Usage: "find and save what queues' nodes have, with a tiny job on each",
+			Flags: []cli.Flag{noCheckFlag(), setFlag(), jsonFlag()},
+		}, 0, -1, w.probeSite),
+		w.command(&cli.Command{Name: "show", Usage: "print each setting, with where it came from", Flags: []cli.Flag{jsonFlag()}}, 0, 0, w.showSite))
 }
 
 func (w *world) setSite(c *cli.Context, s *launch.Session) error {
@@ -39,7 +40,7 @@ func (w *world) setSite(c *cli.Context, s *launch.Session) error {
 	if doubt := vars.Doubt(value); doubt != "" {
 		w.say("warning: " + doubt)
 	}
-	if err := site.Set(s.Layers.UserFile(), "", [2]string{key, input.Literal(value)}); err != nil {
+	if err := site.Set(s.Layers.UserFile(), "", site.Setting{Key: key, Value: input.Literal(value)}); err != nil {
 		return err
 	}
 	w.say(fmt.Sprintf("saved %s = %s in %s", key, input.Literal(value), s.Layers.UserFile()))
@@ -55,10 +56,32 @@ func (w *world) probeSite(c *cli.Context, s *launch.Session) error {
 	if c.Bool("json") {
 		return errors.Join(err, w.json().Encode(all))
 	}
-	rows := [][]string{{"QUEUE", "GPU", "DRIVER", "GLIBC", "ARCH", "HOME"}}
+	has := func(b *bool) string {
+		if b == nil {
+			return "-"
+		}
+		return map[bool]string{true: "yes", false: "no"}[*b]
+	}
+	rows := [][]string{{"QUEUE", "GPU", "DRIVER", "GLIBC", "ARCH", "HOME", "TMP", "NETWORK", "FUSE", "USERNS", "RUNTIME"}}
 	for _, f := range all {
-		home := map[bool]string{true: "shared", false: "hidden"}[f.HomeShared]
-		rows = append(rows, []string{f.Queue, cmp.Or(strings.Join(f.GPU, ", "), "none"), cmp.Or(f.Driver, "-"), cmp.Or(f.Glibc, "-"), f.Arch, home})
+		rows = append(rows, []string{
+			f.Queue, cmp.Or(strings.Join(f.GPU, ", "), "none"), cmp.Or(f.Driver, "-"), cmp.Or(f.Glibc, "-"), f.Arch, cmp.Or(f.Home, "-"),
+			f.TmpSpace + " in " + f.Tmp, has(f.Network), has(f.FUSE), has(f.UserNamespaces), cmp.Or(f.Runtime, "none"),
+		})
 	}
 	return errors.Join(err, w.table(rows))
+}
+
+func (w *world) showSite(c *cli.Context, s *launch.Session) error {
+	settings, err := s.Settings(c.Context)
+	if err != nil {
+		return err
+	} else if c.Bool("json") {
+		return w.json().Encode(settings)
+	}
+	var rows [][]string
+	for _, o := range settings {
+		rows = append(rows, []string{o.Key + " = " + strings.Join(strings.Fields(o.Value), " "), "# " + o.From})
+	}
+	return w.table(rows)
 }

@@ -1,14 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
+	"io"
+	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 
 	"gsub/internal/launch"
 	"gsub/internal/runs"
@@ -18,75 +20,96 @@ import (
 // recentRuns is how many ended runs the table shows.
 const recentRuns = 20
 
+// view prints runs. It returns their states, and whether any may still change.
+type view func() (states string, live bool, err error)
+
 func (w *world) statusCommand() *cli.Command {
 	return w.command(&cli.Command{
-		Name: "status", ArgsUsage: "[RUN]", Usage: "list runs, or describe one by its id, its job's id or its job's name",
-		Flags: []cli.Flag{flag("all", "list all ended runs, not just the latest", "a"), jsonFlag()},
+		Name: "status", ArgsUsage: "[RUN]", Usage: "list runs, or explain one by its id, its job's id or its job's name",
+		Flags: []cli.Flag{flag("all", "list all ended runs, not just the latest", "a"), flag("watch", "keep it up to date while any run is live", "w"), jsonFlag()},
 	}, 0, 1, func(c *cli.Context, s *launch.Session) error {
 		store, err := s.Runs()
 		if err != nil {
 			return err
 		}
-		if c.NArg() == 0 {
-			return w.listRuns(c, s.Tracker().Statuses(c.Context, slices.Collect(store.All)))
+		show := func() (string, bool, error) { return w.listRuns(c, s, store) }
+		if c.NArg() > 0 {
+			r, err := store.Latest(c.Args().First())
+			if err != nil {
+				return err
+			}
+			show = func() (string, bool, error) { return w.describeRun(c, s, r) }
 		}
-		r, err := store.Latest(c.Args().First())
-		if err != nil {
-			return err
+		if c.Bool("watch") {
+			return w.watch(c, show)
 		}
-		status := s.Tracker().Status(c.Context, r)
-		return w.describeRun(c, status, s.Tunnel(status))
+		_, _, err = show()
+		return err
 	})
 }
 
-func (w *world) listRuns(c *cli.Context, statuses []runs.Status) error {
-	if c.Bool("json") {
-		return w.json().Encode(statuses)
-	} else if len(statuses) == 0 {
-		w.say("no runs yet; `gsub init` writes a job file to start from")
-		return nil
+// watch draws a view anew on a terminal, and elsewhere prints it when a state has changed.
+func (w *world) watch(c *cli.Context, show view) error {
+	out, last := w.stdout, "none"
+	file, _ := out.(*os.File)
+	redraw := file != nil && term.IsTerminal(int(file.Fd())) && !c.Bool("json")
+	for pause := time.Second; ; pause = min(pause+pause/8, 15*time.Second) { // each round asks the scheduler
+		var page bytes.Buffer
+		w.stdout = &page
+		states, live, err := show()
+		if c.Context.Err() != nil {
+			return exitWith(exitInterrupted)
+		} else if redraw {
+			_, _ = io.WriteString(out, "\x1b[H\x1b[J"+page.String())
+		} else if states != last {
+			_, _ = page.WriteTo(out)
+		}
+		if last = states; err != nil || !live {
+			return err
+		}
+		select {
+		case <-c.Context.Done():
+		case <-time.After(pause):
+		}
 	}
+}
+
+func (w *world) listRuns(c *cli.Context, s *launch.Session, store runs.Store) (states string, live bool, err error) {
+	all := c.Bool("all") || c.Bool("json")
+	listed, total := store.Recent(map[bool]int{false: recentRuns, true: -1}[all])
+	statuses := s.Tracker().Statuses(c.Context, listed)
 	rows, ended := [][]string{{"RUN", "NAME", "JOB", "STATE", "EXIT", "SUBMITTED", "RAN"}}, 0
+	var summary []byte
 	for _, s := range statuses {
-		if !s.Live {
+		if live, summary = live || !s.Final, append(summary, s.State...); !s.Live {
 			ended++
 		}
-		if s.Live || ended <= recentRuns || c.Bool("all") {
+		if s.Live || ended <= recentRuns || all {
 			rows = append(rows, []string{s.ID, s.Name, s.SchedulerID, string(s.State), exitCode(s), s.Submitted.Local().Format("Jan 02 15:04"), ran(s)})
 		}
 	}
-	err := w.table(rows)
-	if left := len(statuses) - len(rows) + 1; left > 0 {
+	switch {
+	case c.Bool("json"):
+		return string(summary), live, w.json().Encode(statuses)
+	case len(statuses) == 0:
+		w.say("no runs yet; `gsub init` writes a job file to start from")
+		return "", false, nil
+	}
+	err = w.table(rows)
+	if left := total - len(rows) + 1; left > 0 && !all && !c.Bool("watch") {
 		w.say(fmt.Sprintf("%d older runs are left out; --all shows them", left))
 	}
-	return err
+	return string(summary), live, err
 }
 
-func (w *world) describeRun(c *cli.Context, s runs.Status, tunnel string) error {
+func (w *world) describeRun(c *cli.Context, s *launch.Session, r *runs.Run) (states string, live bool, err error) {
+	report := s.Tracker().Report(c.Context, r)
 	if c.Bool("json") {
-		return w.json().Encode(s)
+		err = w.json().Encode(report)
+	} else {
+		err = w.table(reportRows(r, report, s.Tunnel(report.Status)))
 	}
-	var services []string
-	for _, p := range s.Ports {
-		if tunnel != "" {
-			services = append(services, fmt.Sprintf("%s at localhost:%d", p.Name, p.Local))
-		}
-	}
-	return w.table(slices.DeleteFunc([][]string{
-		{"run", s.ID + " (" + s.Name + ")"},
-		{"state", string(s.State)},
-		{"reason", strings.Join(strings.Fields(s.Reason), " ")},
-		{"exit code", exitCode(s)},
-		{"job", strings.TrimSpace(s.SchedulerID + " on " + s.Scheduler)},
-		{"submitted", s.Submitted.Local().Format(time.DateTime)},
-		{"ran", ran(s)},
-		{"node", s.Node},
-		{"tunnel", tunnel},
-		{"services", strings.Join(services, ", ")},
-		{"folder", s.Folder},
-		{"log", s.Log},
-		{"results", s.Out},
-	}, func(row []string) bool { return row[1] == "" }))
+	return string(report.State) + report.Reason, !report.Final && report.State != scheduler.Failed, err
 }
 
 func exitCode(s runs.Status) string {
@@ -101,10 +124,4 @@ func ran(s runs.Status) string {
 		return ""
 	}
 	return max(cmp.Or(s.Ended, time.Now()).Sub(s.Started), 0).Round(time.Second).String()
-}
-
-// sentence words a run's state in one line.
-func sentence(s runs.Status) string {
-	verb := map[scheduler.State]string{scheduler.Succeeded: "succeeded", scheduler.Failed: "failed", scheduler.Timeout: "timed out", scheduler.Unknown: "is in an unknown state"}[s.State]
-	return strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", s.ID, cmp.Or(verb, "is "+string(s.State)), s.Reason), ": ")
 }

@@ -31,7 +31,7 @@ func (w *world) submitCommand() *cli.Command {
 }
 
 func (w *world) submit(c *cli.Context, s *launch.Session) error {
-	o := launch.Options{Sets: c.StringSlice("set")}
+	o := launch.Options{Sets: c.StringSlice("set"), Check: true}
 	if c.Bool("here") {
 		s.SchedulerFlag = scheduler.Local
 		s.UseAllocation()
@@ -57,11 +57,11 @@ func (w *world) submit(c *cli.Context, s *launch.Session) error {
 		return err
 	}
 	if here {
-		return w.finish(c, w.attend(c.Context, s, r), false)
+		return w.finish(c, r.Explain(w.attend(c.Context, s, r)), false)
 	}
 
 	work, _ := s.FindWork()
-	w.say(fmt.Sprintf("submitted %s as job %s, with work directory %s; `gsub logs -f %s` follows its log", r.Name, r.SchedulerID, work, r.ID))
+	w.say(fmt.Sprintf("submitted %s as job %s, with work directory %s%s; `gsub logs -f %s` follows its log", r.Name, r.SchedulerID, work, expected(j.Verdict.Start, s.Now()), r.ID))
 	var follow io.Writer
 	if c.Bool("follow") {
 		follow = w.stdout
@@ -77,7 +77,7 @@ func (w *world) submit(c *cli.Context, s *launch.Session) error {
 	if err != nil {
 		return err
 	}
-	return w.finish(c, status, true)
+	return w.finish(c, r.Explain(status), true)
 }
 
 // wait follows a run to its end. An interrupt leaves the job as it is.
@@ -120,9 +120,9 @@ func (w *world) attend(ctx context.Context, s *launch.Session, r *runs.Run) runs
 }
 
 // finish reports a run's end and gives gsub its exit code.
-func (w *world) finish(c *cli.Context, status runs.Status, always bool) error {
+func (w *world) finish(c *cli.Context, status runs.Report, always bool) error {
 	if always || status.State != scheduler.Succeeded {
-		w.say(sentence(status))
+		w.say(verdict(status))
 	}
 	if c.Bool("json") {
 		if err := w.json().Encode(status); err != nil {

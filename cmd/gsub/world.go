@@ -29,11 +29,16 @@ type world struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 	jsonLog        hclog.Logger // takes the place of plain messages, with --log-json
-	waiting        bool         // the exit code is a job's, so gsub's own failures need one apart
+	warnings       []string
+	waiting        bool // the exit code is a job's, so gsub's own failures need one apart
 }
 
 func (w *world) say(message string) {
-	if warning, ok := strings.CutPrefix(message, "warning: "); ok && w.jsonLog != nil {
+	warning, warns := strings.CutPrefix(message, "warning: ")
+	if warns {
+		w.warnings = append(w.warnings, warning)
+	}
+	if warns && w.jsonLog != nil {
 		w.jsonLog.Warn(warning)
 	} else if w.jsonLog != nil {
 		w.jsonLog.Info(message)
@@ -42,18 +47,22 @@ func (w *world) say(message string) {
 	}
 }
 
-// complain prints each of an error's parts. A problem with a place starts with it, as a compiler's does.
-func (w *world) complain(err error) {
+// problemsOf takes an error apart.
+func problemsOf(err error) (problems input.Problems) {
 	// What errors.Join made is told from other errors with several causes by its text.
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
 		for _, part := range joined.Unwrap() {
-			w.complain(part)
+			problems = append(problems, problemsOf(part)...)
 		}
-		return
+	} else if err != nil && !errors.As(err, &problems) {
+		problems.Add("", err.Error())
 	}
-	problems := input.Problems{{Message: err.Error()}}
-	errors.As(err, &problems)
-	for _, p := range problems {
+	return problems
+}
+
+// complain prints each of an error's parts. A problem with a place starts with it, as a compiler's does.
+func (w *world) complain(err error) {
+	for _, p := range problemsOf(err) {
 		if w.jsonLog != nil {
 			w.jsonLog.Error(p.Message, "place", p.Place)
 		} else {
@@ -85,10 +94,11 @@ func (w *world) table(rows [][]string) error {
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
 	err := columns.Flush()
+	out := bufio.NewWriter(w.stdout)
 	for line := range strings.Lines(text.String()) {
-		_, err = fmt.Fprintln(w.stdout, strings.TrimRight(line, " \n"))
+		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
 	}
-	return err
+	return errors.Join(err, out.Flush())
 }
 
 // session reads the flags that all commands have.

@@ -126,3 +126,20 @@ func (n Node) Refusal(cuda, cudnn string) string {
 	}
 	return ""
 }
+
+// Floor returns the oldest driver branch, and ten times the lowest compute capability, that these
+// versions run on. Either version may be empty.
+func Floor(cuda, cudnn string) (driver, capability int) {
+	for _, row := range []struct {
+		cuda               string
+		driver, capability int
+	}{{"10", 410, 30}, {"10.1", 418, 30}, {"10.2", 440, 30}, {"11", 450, 35}, {"12", 525, 50}, {"13", 580, 75}} {
+		if !version.Less(cuda, row.cuda) {
+			driver, capability = row.driver, row.capability
+		}
+	}
+	if !version.Less(cudnn, CuDNNCut) {
+		capability = 75
+	}
+	return driver, capability
+}

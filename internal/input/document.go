@@ -112,10 +112,8 @@ func (d *Document) syntaxError(err error) error {
 // Finish adds the keys that nothing read to the problems, and returns all in the file's order.
 func (d *Document) Finish() error {
 	for _, t := range d.tables {
-		for _, key := range t.Keys() {
-			if !slices.Contains(t.known, key) {
-				t.Problem(key, d.unknown(t, key))
-			}
+		for _, key := range t.Unread() {
+			t.Problem(key, d.unknown(t, key))
 		}
 	}
 	line := func(p Problem) int {
@@ -143,13 +141,17 @@ func (d *Document) unknown(t *Table, key string) string {
 }
 
 // With returns the text with one key set to a TOML value, and all else, comments too, as it was.
-func (d *Document) With(key, value string) string {
+// A key that is new gets the comment, if there is one.
+func (d *Document) With(key, value, comment string) string {
 	var path []string
 	for _, t := range token.FindAllString(key, -1) {
 		path = append(path, keyParts(t)...)
 	}
 	if s := d.spots[pathKey(path)]; s.end > s.start {
 		return d.text[:s.start] + value + d.text[s.end:]
+	}
+	if comment != "" {
+		value += "  # " + strings.Join(strings.Fields(comment), " ")
 	}
 	// The key goes under the header of its deepest table that has one, else above all headers.
 	lines := strings.SplitAfter(strings.TrimRight(d.text, "\n")+"\n", "\n")
@@ -185,3 +187,26 @@ func (d *Document) hasDeeperHeader(path []string, s spot) bool {
 
 // Dotted writes a path of keys as TOML does.
 func Dotted(path ...string) string { return toml.Key(path).String() }
+
+// List returns texts as a TOML array.
+func List(items []string) string {
+	var quoted []string
+	for _, item := range items {
+		quoted = append(quoted, Quote(item))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+// Leaf is a key that holds no table, with its value as it was typed.
+type Leaf struct{ Key, Value, Place string }
+
+// Leaves lists the document's keys, in no order.
+func (d *Document) Leaves() []Leaf {
+	var leaves []Leaf
+	for key, s := range d.spots {
+		if s.end > s.start && d.text[s.start] != '{' {
+			leaves = append(leaves, Leaf{Dotted(strings.Split(key, "\x00")...), d.text[s.start:s.end], d.place(s.line)})
+		}
+	}
+	return leaves
+}

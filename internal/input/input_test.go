@@ -115,7 +115,7 @@ func TestWithKeepsTheRest(t *testing.T) {
 		`queues."b.q".arch`: text + "\n[queues.\"b.q\"]\narch = 1\n",
 	} {
 		doc, _ := Parse("f", text)
-		if got := doc.With(key, "1"); got != want {
+		if got := doc.With(key, "1", ""); got != want {
 			t.Errorf("%s: got\n%s", key, got)
 		}
 	}

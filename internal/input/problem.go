@@ -9,8 +9,8 @@ import (
 
 // Problem is one thing to fix, and where.
 type Problem struct {
-	Place   string // "train.toml:7", "--set", or empty
-	Message string
+	Place   string `json:"place"` // "train.toml:7", "--set", or empty
+	Message string `json:"message"`
 }
 
 func (p Problem) String() string {

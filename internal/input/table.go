@@ -57,6 +57,11 @@ func (t *Table) Keys() []string {
 	return slices.SortedFunc(maps.Keys(starts), func(a, b string) int { return cmp.Or(cmp.Compare(starts[a], starts[b]), cmp.Compare(a, b)) })
 }
 
+// Unread returns the keys that nothing has asked for.
+func (t *Table) Unread() []string {
+	return slices.DeleteFunc(t.Keys(), func(key string) bool { return slices.Contains(t.known, key) })
+}
+
 // Names returns the keys of a table whose keys the user chooses.
 func (t *Table) Names() []string {
 	t.open, t.known = true, t.Keys()

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -89,4 +90,26 @@ func Seconds(text string) (int64, error) {
 		return 0, errors.New("is out of range; give a time above zero and under ten years")
 	}
 	return int64(math.Ceil(total - 1e-6)), nil
+}
+
+// TimeText writes seconds as a job file would.
+func TimeText(seconds int64) string {
+	if seconds > 48*3600 && seconds%86400 == 0 {
+		return fmt.Sprintf("%dd", seconds/86400)
+	}
+	text := ""
+	for i, n := range []int64{seconds / 3600, seconds / 60 % 60, seconds % 60} {
+		if n > 0 {
+			text += fmt.Sprintf("%d%c", n, "hms"[i])
+		}
+	}
+	return cmp.Or(text, "0s")
+}
+
+// SizeText writes MiB as a job file would.
+func SizeText(mib int64) string {
+	if mib%1024 == 0 {
+		return fmt.Sprintf("%dG", mib/1024)
+	}
+	return fmt.Sprintf("%dM", mib)
 }

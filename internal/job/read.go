@@ -49,7 +49,7 @@ func (j *Job) read(t *input.Table, variant string) {
 		j.Toolchain.Variant = variant
 	}
 	j.Container.read(j.note(t.Table("container"), "container."), variant)
-	j.readEnv(t.Table("env"))
+	j.readEnv(j.note(t.Table("env"), "env."))
 	options := j.note(t.Table("options"), "options.")
 	options.List("slurm", &j.Options.Slurm)
 	options.List("gridengine", &j.Options.GridEngine)

@@ -74,27 +74,3 @@ func moduleFor(work workdir.Dir, id string) string {
 	}
 	return ""
 }
-
-// checkModules refuses modules that do not load on this host, and names the nearest.
-func (s *Session) checkModules(ctx context.Context, j *Job) error {
-	if len(j.Job.Modules) == 0 || s.NoCheck {
-		return nil
-	}
-	listing, said, err := proc.Output(s.Run, exec.CommandContext(ctx, "bash", append([]string{"-c", scripts.Modules(s.site.ModulesInit), "gsub"}, j.Job.Modules...)...))
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	const override = "; if only compute nodes have it, add --no-check"
-	var problems input.Problems
-	for _, name := range j.Job.Modules {
-		if near, exists := modules.Near(name, listing); !exists && len(near) > 0 {
-			problems.Add(j.Job.Place("modules"), fmt.Sprintf("there is no module %s; the nearest are %s%s", name, strings.Join(near, ", "), override))
-		} else if !exists {
-			problems.Add(j.Job.Place("modules"), fmt.Sprintf("there is no module %s; `module avail` lists them%s", name, override))
-		}
-	}
-	if problems == nil {
-		problems.Add(j.Job.Place("modules"), "the modules do not load: "+strings.Join(strings.Fields(said), " "))
-	}
-	return problems
-}

@@ -27,7 +27,7 @@ func (s *Session) needed(ctx context.Context, work workdir.Dir, schedulers []str
 			needed[id] = by
 		}
 	}
-	all := slices.Collect(store.All)
+	all, _ := store.Recent(0)
 	for i, status := range s.Tracker().Statuses(ctx, all) {
 		if status.Live {
 			need(all[i].Toolchain+"_"+all[i].Image, "run "+status.ID)

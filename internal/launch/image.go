@@ -27,6 +27,7 @@ import (
 type image struct {
 	source  sif.Source
 	recipe  *sif.Recipe // if it is built
+	cuda    string      // once its file has been looked into
 	pinned  lock.Image  // the source, or the recipe's base
 	runtime string      // the login node's
 	id      string      // names its file under the work directory; empty for a SIF that is used where it is
@@ -77,6 +78,7 @@ func (s *Session) planImage(ctx context.Context, j *Job, hasToolchain bool) erro
 		return &sif.Error{Message: "this image is built on musl, as Alpine is, and a toolchain needs glibc; choose another image"}
 	} else if hasToolchain {
 		j.target.Glibc = strings.TrimSuffix(i.pinned.Glibc, "unknown")
+		j.stated.Glibc = j.target.Glibc
 	}
 	config := i.pinned.Config
 	switch i.source.Kind {
@@ -92,11 +94,14 @@ func (s *Session) planImage(ctx context.Context, j *Job, hasToolchain bool) erro
 			return &sif.Error{Message: `the image has no command of its own; add a line such as command = "python train.py" above the first [table]`}
 		}
 	}
-	return j.checkCUDA(config.CUDA())
+	if j.Script.CUDA = config.CUDA(); j.thorough && i.source.Kind == sif.File {
+		return s.checkImage(j, i.source.Local)
+	}
+	return s.checkCUDA(j, config.CUDA())
 }
 
-func (j *Job) checkCUDA(cuda string) error {
-	if why := (gpu.Node{Driver: j.target.Driver, Capabilities: j.target.Capabilities}).Refusal(cuda, ""); why != "" && j.Job.Resources.GPUs > 0 {
+func (s *Session) checkCUDA(j *Job, cuda string) error {
+	if why := (gpu.Node{Driver: j.target.Driver, Capabilities: j.target.Capabilities}).Refusal(cuda, ""); why != "" && j.Job.Resources.GPUs > 0 && !s.NoCheck {
 		return &sif.Error{Message: "the image's " + why + "; choose an older image or another queue"}
 	}
 	return nil
@@ -229,16 +234,8 @@ func (s *Session) prepareImage(ctx context.Context, work workdir.Dir, j *Job) er
 			return err
 		}
 	}
-	info, err := sif.Inspect(file)
-	if err != nil {
+	if err := s.checkImage(j, file); err != nil {
 		return err
-	} else if arch := goArch(j.target.Arch); info.Arch != arch && info.Arch != "unknown" {
-		return &sif.Error{Message: fmt.Sprintf("%s is for %s, and the nodes are %s; use an image that was built for them", i.source, info.Arch, arch)}
-	} else if err := j.checkCUDA(info.CUDA); err != nil {
-		return err
-	}
-	for _, doubt := range info.Doubts(os.DirFS("/")) {
-		s.Warn(input.Problems{{Place: j.Job.Place("container.image"), Message: doubt}})
 	}
 	if err := s.prepareRuntime(ctx, work, j); err != nil {
 		return err

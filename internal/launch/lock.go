@@ -89,8 +89,15 @@ func (s *Session) checksum(path string) (string, error) {
 }
 
 // resolve returns the lock's toolchain for the target, solving and saving one as the mode allows.
-func (s *Session) resolve(ctx context.Context, j *Job, spec env.Spec, target env.Target) (env.Toolchain, error) {
-	if t, ok := j.lock.Find(spec, target); ok && j.mode != SolveAgain {
+func (s *Session) resolve(ctx context.Context, j *Job, spec env.Spec) (env.Toolchain, error) {
+	find := func() (env.Toolchain, bool) {
+		t, ok := j.lock.Find(spec, j.stated)
+		if !ok {
+			t, ok = j.lock.Find(spec, j.target)
+		}
+		return t, ok && j.mode != SolveAgain
+	}
+	if t, ok := find(); ok {
 		return t, nil
 	} else if j.mode == NeverSolve {
 		return t, j.staleLock()
@@ -106,16 +113,17 @@ func (s *Session) resolve(ctx context.Context, j *Job, spec env.Spec, target env
 	defer takeTurn(ctx, work.Root("cache", "micromamba", "solve.lock"))()
 	if j.lock, err = lock.Read(j.lockPath, j.mode == SolveAgain); err != nil { // another gsub may have solved it meanwhile
 		return env.Toolchain{}, err
-	} else if t, ok := j.lock.Find(spec, target); ok && j.mode != SolveAgain {
+	} else if t, ok := find(); ok {
 		return t, nil
 	}
 	s.Say("solving the toolchain")
-	t, err := solver.Solve(ctx, spec, target)
+	t, err := solver.Solve(ctx, spec, j.target)
 	if err != nil {
 		return t, err
 	}
 	t.Variant = j.Job.Toolchain.Variant
-	j.lock.Put(t, spec, target)
+	j.lock.Put(t, spec, j.stated)
+	j.lock.Put(t, spec, j.target)
 	return t, s.saveLock(j, t.String())
 }
 

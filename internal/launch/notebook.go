@@ -15,6 +15,7 @@ import (
 	"gsub/internal/files"
 	"gsub/internal/job"
 	"gsub/internal/lock"
+	"gsub/internal/proc"
 	"gsub/internal/runs"
 	"gsub/scheduler"
 	"gsub/scripts"
@@ -73,7 +74,7 @@ func (s *Session) addJupyter(ctx context.Context, j *Job) error {
 		script.Ports = append([]scripts.Port{{Name: "jupyter", Number: 8888}}, script.Ports...)
 	}
 	work, _ := s.FindWork()
-	j.target = s.target(ctx, j)
+	s.aim(j)
 	if j.image.source.Kind != "" {
 		if err := s.prepareImage(ctx, work, j); err != nil {
 			return err
@@ -97,7 +98,10 @@ func (s *Session) addJupyter(ctx context.Context, j *Job) error {
 		return err
 	}
 	// The job's own packages have been fitted to the GPU already.
-	t, err := s.resolve(ctx, j, spec, env.Target{Arch: j.target.Arch, Glibc: j.target.Glibc})
+	bare := *j
+	bare.target = env.Target{Arch: j.target.Arch, Glibc: j.target.Glibc}
+	bare.stated = bare.target
+	t, err := s.resolve(ctx, &bare, spec)
 	t.Pip, t.PipPlatform, t.Archives = own.Pip, own.PipPlatform, own.Archives
 	script.Toolchain, script.ToolchainID = t, t.ID()
 	return err
@@ -139,5 +143,5 @@ func (s *Session) Tunnel(status runs.Status) string {
 		line += fmt.Sprintf(" -L %d:%s:%d", p.Local, status.Node, p.Port)
 	}
 	host, _ := os.Hostname()
-	return line + " " + userName() + "@" + cmp.Or(s.site.LoginHost, host)
+	return line + " " + proc.User() + "@" + cmp.Or(s.site.LoginHost, host)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -18,7 +17,6 @@ import (
 	"gsub/internal/job"
 	"gsub/internal/lock"
 	"gsub/internal/plan"
-	"gsub/internal/proc"
 	"gsub/internal/site"
 	"gsub/scheduler"
 	"gsub/scripts"
@@ -31,22 +29,27 @@ type Job struct {
 	Project string // with links followed
 	Witness string // a file that a node which sees the project sees too
 	Text    string // of the job file
+	Verdict scheduler.Verdict
 
-	lock     lock.File
-	lockPath string
-	mode     LockMode
-	target   env.Target
-	image    image
-	channels []env.File
-	noFile   bool     // its project is the current folder, which is not mirrored
-	session  string   // takes the command's place
-	secrets  []string // besides pass_env
+	lock                           lock.File
+	lockPath                       string
+	mode                           LockMode
+	target                         env.Target
+	stated                         env.Target // the target without what jobs have seen, which must not change a script
+	checked, thorough, interactive bool
+	image                          image
+	channels                       []env.File
+	noFile                         bool     // its project is the current folder, which is not mirrored
+	session                        string   // takes the command's place
+	secrets                        []string // besides pass_env
 }
 
 // Options says how to plan.
 type Options struct {
 	Sets        []string // KEY=VALUE
 	Lock        LockMode
+	Check       bool // refuse a job that would fail here, unless Session.NoCheck is set
+	Thorough    bool // and go on to solve after a refusal, to find all problems
 	NoCommand   bool // the job needs none
 	Interactive bool // for the site's interactive queue
 	Anywhere    bool // with no scheduler in sight, plan for this machine
@@ -70,7 +73,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
 	}
 	siteName := cmp.Or(s.site.Name, s.cluster.Name())
-	j := &Job{Project: files.Real(file.Project), Text: file.Text, lockPath: file.LockPath(), mode: o.Lock}
+	j := &Job{Project: files.Real(file.Project), Text: file.Text, lockPath: file.LockPath(), mode: o.Lock, checked: o.Check && !s.NoCheck, thorough: o.Thorough, interactive: o.Interactive}
 	j.Witness = filepath.Join(j.Project, filepath.Base(path))
 	if j.Job, err = file.For(siteName); err != nil {
 		return nil, err
@@ -95,27 +98,57 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 	if err != nil && s.cluster.Scheduler == scheduler.GridEngine && !errors.Is(detectErr, site.ErrNoScheduler) { // its request rests on the facts
 		err = errors.Join(err, detectErr)
 	}
-	spec, specErr := s.readToolchain(j)
-	if err = errors.Join(err, specErr); err != nil {
-		return nil, err
-	}
 	for _, warning := range header.Warnings {
 		s.Warn(input.Problems{{Place: path, Message: warning}})
 	}
-	j.channels = spec.Channels
 	j.Script = j.Plan.Script(header, s.siteLabel(j.Project))
-	if spec.Empty() && j.Job.Container.Image.Kind == "" {
-		return j, nil
-	}
-	j.target = s.target(ctx, j)
-	if err = s.planImage(ctx, j, !spec.Empty()); err == nil && !spec.Empty() {
-		err = s.planToolchain(ctx, j, spec)
-	}
+	spec, specErr := s.readToolchain(j)
 	if err != nil {
-		return nil, j.Locate(err)
+		return nil, errors.Join(err, specErr)
+	} else if j.checked {
+		err = s.check(ctx, j)
+	}
+	if specErr == nil && (!spec.Empty() || j.Job.Container.Image.Kind != "") {
+		specErr = j.Locate(s.planSoftware(ctx, j, spec, err != nil && !o.Thorough))
+	}
+	if j.checked {
+		specErr = errors.Join(specErr, s.checkRoom(j))
+	}
+	if err = errors.Join(err, specErr); err != nil {
+		return nil, err
 	}
 	j.Script.Header, err = s.header(j, j.Script.Label())
 	return j, err
+}
+
+// planSoftware adds the image and the toolchain. A job that is refused anyway waits for no solve.
+func (s *Session) planSoftware(ctx context.Context, j *Job, spec env.Spec, refused bool) error {
+	s.aim(j)
+	if j.channels = spec.Channels; refused {
+		return spec.Check(j.target)
+	} else if err := s.planImage(ctx, j, !spec.Empty()); err != nil || spec.Empty() {
+		return err
+	}
+	toolchain, err := s.resolve(ctx, j, spec)
+	if s.NoCheck && errors.As(err, new(*env.Error)) {
+		j.target.Driver, j.target.Capabilities = "", nil
+		toolchain, err = s.resolve(ctx, j, spec)
+	}
+	if err != nil {
+		return err
+	}
+	for _, doubt := range toolchain.Doubts(j.target) {
+		s.Warn(input.Problems{{Place: j.Job.Place("toolchain.cuda"), Message: doubt}})
+	}
+	j.Script.Toolchain, j.Script.ToolchainID, j.Script.PipOptions = toolchain, toolchain.ID(), spec.PipOptions
+	if cuda, cudnn := toolchain.CUDA(); cuda != "" && !toolchain.Has("cuda-compat") {
+		j.Script.CUDA, j.Script.CuDNN = cuda, cudnn
+	}
+	if misfit := new(env.Error); j.checked && errors.As(toolchain.Misfit(spec, j.target), &misfit) {
+		misfit.Message += ". The latest job on this queue saw that; `gsub prepare --update` solves for it"
+		return misfit
+	}
+	return nil
 }
 
 // load reads a job file. With no path, the job is empty but for --set, and its project is the current folder.
@@ -132,36 +165,24 @@ func load(path string, o Options) (*job.File, error) {
 	return file, nil
 }
 
-func (s *Session) planToolchain(ctx context.Context, j *Job, spec env.Spec) error {
-	toolchain, err := s.resolve(ctx, j, spec, j.target)
-	for _, doubt := range toolchain.Doubts(j.target) {
-		s.Warn(input.Problems{{Place: j.Job.Place("toolchain.cuda"), Message: doubt}})
-	}
-	j.Script.Toolchain, j.Script.ToolchainID, j.Script.PipOptions = toolchain, toolchain.ID(), spec.PipOptions
-	return err
-}
-
 func (s *Session) header(j *Job, label string) (scheduler.Header, error) {
 	j.Site, j.Cluster = s.site, s.cluster
 	return j.Header(s.scheduler(s.cluster.Scheduler), label)
 }
 
-func (s *Session) target(ctx context.Context, j *Job) env.Target {
+// aim works out the weakest node that the job may land on.
+func (s *Session) aim(j *Job) {
 	arch, _ := site.ParseArch(runtime.GOARCH)
-	target := j.Target(j.Script.Header.Queue, arch)
-	if s.cluster.Scheduler != scheduler.Local || !target.GPU {
-		return target
+	queue, learned := j.Script.Header.Asked.Queue, j.Plan
+	learned.Site = s.learn(j.Queues(queue), j.checked)
+	j.stated, j.target = j.Target(queue, arch), learned.Target(queue, arch)
+	if s.cluster.Scheduler != scheduler.Local || !j.target.GPU {
+		return
 	}
-	out, _, _ := proc.Output(s.Run, exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")) // there may be no GPU
-	if devices := gpu.ParseDevices(out); len(devices) > 0 {
-		target.Driver, target.Capabilities = devices[0].Driver, nil
-		for _, d := range devices {
-			if d.Capability != "" {
-				target.Capabilities = append(target.Capabilities, d.Capability)
-			}
-		}
+	if devices, _ := gpu.Open(s.Run)(false); len(devices) > 0 { // there may be no GPU
+		_, j.target.Capabilities, j.target.Driver = gpu.Summarize(devices)
+		j.stated = j.target
 	}
-	return target
 }
 
 // siteLabel returns how a script's header names the site: a file that travels with the project by

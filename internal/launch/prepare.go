@@ -28,8 +28,10 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkModules(ctx, j); err != nil {
-		return err
+	if !j.checked && !s.NoCheck {
+		if err := s.checkModules(ctx, j); err != nil {
+			return err
+		}
 	}
 	if err := s.prepareImage(ctx, work, j); err != nil {
 		return j.Locate(err)
@@ -110,7 +112,7 @@ func passed(j *Job) ([]string, error) {
 
 // seen reports whether nodes are known to see a path.
 func (s *Session) seen(work workdir.Dir, path string) bool {
-	return s.cluster.Scheduler == scheduler.Local && s.Allocation.Slurm == "" || files.Within(path, files.Real(string(work))) || depth(s.site.Shared, path) > depth(s.site.Hidden, path)
+	return s.cluster.Scheduler == scheduler.Local && s.Allocation.Slurm == "" || files.Within(path, files.Real(string(work))) || depth(s.site.Shared, path) > max(depth(s.site.Hidden, path), depth(s.site.ReadOnly, path))
 }
 
 // mirrorFor returns the project's mirror, or "" if it needs none.

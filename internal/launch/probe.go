@@ -7,38 +7,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"gsub/internal/files"
-	"gsub/internal/gpu"
 	"gsub/internal/input"
 	"gsub/internal/job"
 	"gsub/internal/plan"
-	"gsub/internal/proc"
+	"gsub/internal/probe"
 	"gsub/internal/runs"
 	"gsub/internal/site"
 	"gsub/scheduler"
 	"gsub/scripts"
 )
 
-// Findings is what a probe saw on one queue's node.
-type Findings struct {
-	Queue      string   `json:"queue"`
-	Arch       string   `json:"arch"`
-	Glibc      string   `json:"glibc"`
-	GPU        []string `json:"gpu"`
-	Compute    []string `json:"compute"`
-	Driver     string   `json:"driver"`
-	HomeShared bool     `json:"home_shared"`
-	File       string   `json:"file"` // where they are saved
-}
-
-const probedComment = "# What `gsub site probe` found. It rewrites these values; site.toml, one folder up, overrides them.\n"
-
-// Probe runs a tiny job on each queue and saves what it finds. With no queues named it takes those
+// Probe runs a tiny job on each queue and saves what it finds. With no queues named it takes the open ones
 // that have GPUs, else the default. Sets are KEY=VALUE for the job, for sites that need an account.
-func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]Findings, error) {
+func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]probe.Findings, error) {
 	work, err := s.Work()
 	if err != nil {
 		return nil, err
@@ -49,23 +33,29 @@ func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]Findings,
 	hasGPUs := map[string]bool{}
 	named := len(queues) > 0
 	for _, q := range s.cluster.Queues() {
-		if hasGPUs[q.Name] = q.HasGPUs; q.HasGPUs && !q.Interactive && !named {
+		if hasGPUs[q.Name] = q.HasGPUs(); q.HasGPUs() && !q.Interactive && !q.Closed && !named {
 			queues = append(queues, q.Name)
 		}
 	}
 	if len(queues) == 0 {
 		queues = []string{""}
 	}
-	// A file that only the login host's home has shows whether nodes see that home.
 	saved := s.Layers.ProbedFile(s.cluster.Name())
-	if err := site.Set(saved, probedComment); err != nil {
+	if _, err := site.SaveProbed(saved); err != nil { // so that home is not empty
 		return nil, err
 	}
+	mounts, _ := os.ReadFile("/proc/mounts")
+	witnesses := probe.Witnesses(string(mounts), os.Getenv("HOME"), string(work), os.Getenv("WORK"), os.Getenv("SCRATCH"))
+	url := "https://github.com"
+	if strings.HasPrefix(s.site.Mirror, "http") {
+		url = s.site.Mirror
+	}
+	command := scripts.Probe(s.shareSelf(work), url, witnesses.Paths())
 
 	var errs []error
 	submitted := map[string]*runs.Run{}
 	for _, queue := range queues {
-		text := fmt.Sprintf("name = \"probe\"\ncommand = %s\n[resources]\nqueue = %s\ntime = \"5m\"\n", input.Quote(scripts.Probe(saved)), input.Quote(queue))
+		text := fmt.Sprintf("name = \"probe\"\ncommand = %s\n[resources]\nqueue = %s\ntime = \"5m\"\n", input.Quote(command), input.Quote(queue))
 		if hasGPUs[queue] {
 			text += "gpus = 1\n"
 		}
@@ -76,16 +66,22 @@ func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]Findings,
 			s.Say(fmt.Sprintf("probing %s with run %s", cmp.Or(queue, "the default queue"), r.ID))
 		}
 	}
-	var all []Findings
+	var all []probe.Findings
+	var kept []string
 	for _, queue := range queues {
 		if r := submitted[queue]; r != nil {
-			found, err := s.await(ctx, r)
-			if found.Queue, found.File = cmp.Or(queue, "*"), saved; err == nil {
+			text, err := s.await(ctx, r)
+			if err == nil {
+				found := probe.Read(text, witnesses)
+				found.Queue, found.File = cmp.Or(queue, "*"), saved
 				all = append(all, found)
-				err = site.Set(saved, probedComment, settings(all)...)
+				kept, err = site.SaveProbed(saved, probe.Settings(all)...)
 			}
 			errs = append(errs, err)
 		}
+	}
+	if len(kept) > 0 {
+		s.Say("kept your own " + strings.Join(kept, ", "))
 	}
 	return all, errors.Join(errs...)
 }
@@ -102,57 +98,22 @@ func (s *Session) submitText(ctx context.Context, text, dir string, sets []strin
 		return nil, err
 	}
 	j.Script = j.Plan.Script(header, "")
+	if j.Script.GPUs = 0; !s.NoCheck { // a node that lacks its GPUs is a finding
+		if err := s.checkRequest(ctx, j); err != nil {
+			return nil, err
+		}
+	}
 	return s.Submit(ctx, j)
 }
 
-func (s *Session) await(ctx context.Context, r *runs.Run) (Findings, error) {
+func (s *Session) await(ctx context.Context, r *runs.Run) (string, error) {
 	status, err := s.Tracker().Wait(ctx, r, nil, func(runs.Status) {})
 	if err != nil || status.Live {
 		_, _ = s.Tracker().Cancel(context.WithoutCancel(ctx), r) // nobody would read its findings
 	}
 	text, _ := os.ReadFile(filepath.Join(status.Out, "facts"))
-	lines := proc.Lines(string(text))
-	if err != nil || status.State != scheduler.Succeeded || len(lines) < 3 {
-		return Findings{}, cmp.Or(err, fmt.Errorf("the probe %s gave no findings: %s", r.ID, cmp.Or(status.Reason, "see "+status.Log)))
+	if err != nil || status.State != scheduler.Succeeded || len(text) == 0 {
+		return "", cmp.Or(err, fmt.Errorf("the probe %s gave no findings: %s", r.ID, cmp.Or(status.Reason, "see "+status.Log)))
 	}
-	found := Findings{Arch: lines[0], HomeShared: lines[2] == "shared", GPU: []string{}, Compute: []string{}}
-	if glibc, known := strings.CutPrefix(lines[1], "glibc "); known {
-		found.Glibc = glibc
-	}
-	for _, d := range gpu.ParseDevices(string(text)) {
-		if found.Driver = d.Driver; !slices.Contains(found.GPU, d.Model) {
-			found.GPU = append(found.GPU, d.Model)
-		}
-		if d.Capability != "" && !slices.Contains(found.Compute, d.Capability) {
-			found.Compute = append(found.Compute, d.Capability)
-		}
-	}
-	return found, nil
-}
-
-// settings returns the latest findings as keys of a site file. Home counts as shared only if every node saw it.
-func settings(all []Findings) [][2]string {
-	list := func(items []string) string {
-		var quoted []string
-		for _, item := range items {
-			quoted = append(quoted, input.Quote(item))
-		}
-		return "[" + strings.Join(quoted, ", ") + "]"
-	}
-	f := all[len(all)-1]
-	var pairs [][2]string
-	if home := os.Getenv("HOME"); files.Within(files.Real(f.File), files.Real(home)) {
-		pairs = [][2]string{{"shared", list([]string{home})}, {"hidden", "[]"}}
-		if slices.ContainsFunc(all, func(f Findings) bool { return !f.HomeShared }) {
-			pairs[0][1], pairs[1][1] = pairs[1][1], pairs[0][1]
-		}
-	}
-	for _, pair := range [][2]string{
-		{"arch", input.Quote(f.Arch)}, {"glibc", input.Quote(f.Glibc)}, {"gpu", list(f.GPU)}, {"compute", list(f.Compute)}, {"driver", input.Quote(f.Driver)},
-	} {
-		if len(pair[1]) > 2 {
-			pairs = append(pairs, [2]string{input.Dotted("queues", f.Queue, pair[0]), pair[1]})
-		}
-	}
-	return pairs
+	return string(text), nil
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"time"
 
@@ -45,6 +44,7 @@ type Session struct {
 
 	site    *site.Site
 	cluster site.Cluster
+	fresh   bool // the cluster was asked, and not the cache
 	work    workdir.Dir
 }
 
@@ -69,19 +69,10 @@ func (s *Session) Site() (*site.Site, error) {
 	return s.site, nil
 }
 
-func userName() string {
-	if name := os.Getenv("USER"); name != "" {
-		return name
-	} else if u, err := user.Current(); err == nil {
-		return u.Username
-	}
-	return "nobody"
-}
-
 func (s *Session) getenv(name string) string {
 	switch name {
 	case "USER":
-		return userName()
+		return proc.User()
 	case "GSUB_WORK":
 		work, _ := s.FindWork()
 		return string(work)
@@ -102,7 +93,7 @@ func depth(folders []string, path string) (deepest int) {
 
 // hidden reports whether nodes are known not to see a path. A shared folder may lie within a hidden one.
 func (s *Session) hidden(path string) bool {
-	return depth(s.site.Hidden, path) > depth(s.site.Shared, path)
+	return depth(s.site.Hidden, path) > max(depth(s.site.Shared, path), depth(s.site.ReadOnly, path))
 }
 
 // FindWork returns the work directory without making or asking anything; "" if there is none.
@@ -113,14 +104,14 @@ func (s *Session) FindWork() (workdir.Dir, error) {
 	}
 	stated := s.WorkFlag
 	if stated == "" {
-		if stated, err = vars.Expand(settings.Work, func(name string) string { return cmp.Or(os.Getenv(name), map[string]string{"USER": userName()}[name]) }); err != nil {
+		if stated, err = vars.Expand(settings.Work, func(name string) string { return cmp.Or(os.Getenv(name), map[string]string{"USER": proc.User()}[name]) }); err != nil {
 			return "", input.Bad("", "the site's work directory "+err.Error())
 		}
 	}
 	var work workdir.Dir
 	if stated == "" {
 		mounts, _ := os.ReadFile("/proc/mounts")
-		if work = workdir.Find(os.Getenv, userName(), string(mounts), s.hidden); work == "" {
+		if work = workdir.Find(os.Getenv, proc.User(), string(mounts), s.hidden); work == "" {
 			return "", nil
 		}
 		stated = string(work)
@@ -171,7 +162,7 @@ func (s *Session) askForWork() (workdir.Dir, error) {
 		return "", err
 	}
 	s.Say("saved in " + s.Layers.UserFile())
-	return work, site.Set(s.Layers.UserFile(), "", [2]string{"work", input.Quote(string(work))})
+	return work, site.Set(s.Layers.UserFile(), "", site.Setting{Key: "work", Value: input.Quote(string(work))})
 }
 
 // ExistingWork is FindWork for commands that need one, but have nothing to put in it.
@@ -213,16 +204,6 @@ func (s *Session) UseAllocation() bool {
 	return s.Allocation != site.Allocation{}
 }
 
-// QueueNames lists the cluster's queues, or none if it does not answer.
-func (s *Session) QueueNames(ctx context.Context) []string {
-	_ = s.detect(ctx, false)
-	var names []string
-	for _, q := range s.cluster.Queues() {
-		names = append(names, q.Name)
-	}
-	return names
-}
-
 // detectionLife is short because asking costs a fraction of a second, and sites change.
 const detectionLife = 10 * time.Minute
 
@@ -239,6 +220,7 @@ func (s *Session) detect(ctx context.Context, fresh bool) error {
 	text, _ := os.ReadFile(cache)
 	info, err := os.Stat(cache)
 	if fresh || work == "" || err != nil || s.Now().Sub(info.ModTime()).Abs() > detectionLife || json.Unmarshal(text, &s.cluster) != nil {
+		s.fresh = true
 		if s.cluster, err = site.Detect(ctx, s.Run, stated); err == nil && work != "" && work.Exists() && os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
 			text, _ = json.Marshal(s.cluster)
 			_ = files.Replace(cache, text, 0o600) // or it is detected again

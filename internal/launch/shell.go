@@ -1,10 +1,12 @@
 package launch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -17,7 +19,6 @@ import (
 	"gsub/internal/files"
 	"gsub/internal/input"
 	"gsub/internal/runs"
-	"gsub/internal/workdir"
 	"gsub/scheduler"
 	"gsub/scheduler/local"
 	"gsub/scripts"
@@ -37,14 +38,20 @@ func (s *Session) Shell(ctx context.Context, j *Job, command []string) (int, err
 	} else {
 		res := j.Job.Resources
 		s.Say(fmt.Sprintf("waiting for %s%s in %s; Ctrl-C gives up", strings.TrimPrefix(count(res.GPUs, "GPU")+" and ", "0 GPUs and "),
-			count(max(res.CPUs, 1), "core"), cmp.Or(j.Script.Header.Queue, "the default queue")))
+			count(max(res.CPUs, 1), "core"), cmp.Or(j.Script.Header.Asked.Queue, "the default queue")))
 	}
 	if sub.Within = s.Allocation.Slurm; sub.Within != "" {
 		name = scheduler.Slurm
 	}
 	code, err := s.attach(ctx, name, sub, r, r)
-	if err != nil && r.Scheduler != scheduler.Local {
-		err = fmt.Errorf("%w; if the queue is full, --set resources.queue=NAME asks another", err)
+	for pause := time.Second; errors.Is(err, errBusy); pause = min(pause*2, time.Minute) {
+		s.Say("the queue is full; asking again in " + pause.String())
+		select {
+		case <-ctx.Done():
+			code, err = 130, nil
+		case <-time.After(pause):
+			code, err = s.attach(ctx, name, sub, r, r)
+		}
 	}
 	// The allocation is freed whatever became of the client.
 	ctx = context.WithoutCancel(ctx)
@@ -52,7 +59,7 @@ func (s *Session) Shell(ctx context.Context, j *Job, command []string) (int, err
 		_, _ = s.Tracker().Cancel(ctx, r)
 	}
 	if !r.HasStarted() && !r.Intended() {
-		_ = os.RemoveAll(r.Dir) // no job, no record
+		r.Remove() // no job, no record
 	}
 	return code, err
 }
@@ -94,6 +101,17 @@ func (s *Session) Enter(ctx context.Context, r *runs.Run, command []string) (int
 	}, visit, r)
 }
 
+// errBusy is how an interactive-only queue of Grid Engine answers, since it lets no session wait.
+var errBusy = errors.New("the queue is full")
+
+// firstWords keeps the start of what passes through it.
+type firstWords struct{ text []byte }
+
+func (f *firstWords) Write(p []byte) (int, error) {
+	f.text = append(f.text, p[:min(len(p), 1024-len(f.text))]...)
+	return len(p), nil
+}
+
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // attach runs the scheduler's client on gsub's streams, and returns gsub's exit code. The script keeps
@@ -117,11 +135,15 @@ func (s *Session) attach(ctx context.Context, name string, sub scheduler.Submiss
 	client.Dir, client.Env, client.Stdin, client.Stdout, client.Stderr = cmd.Dir, cmd.Env, s.Stdin, s.Stdout, s.Stderr
 	client.Cancel, client.WaitDelay = func() error { return client.Process.Signal(syscall.SIGHUP) }, 3*time.Second
 	client.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGHUP}
+	var said firstWords
+	if name == scheduler.GridEngine {
+		client.Stderr = io.MultiWriter(s.Stderr, &said)
+	}
 	err = s.Run(client)
 
 	// The record has the true status where Grid Engine is spared a 99, but may lag on NFS.
 	switch code, stopped, recorded := r.Exit(); {
-	case recorded && !stopped && code < 128:
+	case recorded && !stopped && code < 128 && !job.Intended():
 		return code, nil
 	case recorded && s.Tracker().Status(context.WithoutCancel(ctx), job).State == scheduler.Timeout:
 		s.Say("the session reached its time limit")
@@ -133,25 +155,10 @@ func (s *Session) attach(ctx context.Context, name string, sub scheduler.Submiss
 		return 130, nil
 	case recorded:
 		return code, nil
+	case !r.HasStarted() && bytes.Contains(said.text, []byte("could not be scheduled")):
+		return 0, errBusy
 	case client.ProcessState != nil && (err == nil || r.HasStarted()):
 		return client.ProcessState.ExitCode() & 0xff, nil
 	}
 	return 0, fmt.Errorf("%s did not start the session (%w)", cmd.Args[0], err)
-}
-
-// shareSelf keeps a copy of gsub where nodes see it, if they may not see this one, and says so the first time.
-func (s *Session) shareSelf(work workdir.Dir) {
-	self, err := os.Executable()
-	if err != nil || s.seen(work, self) || !s.hidden(self) && !files.Within(self, files.Real(os.Getenv("HOME"))) {
-		return
-	}
-	shared := work.Root("bin", "gsub")
-	ours, err := os.Stat(self)
-	theirs, missing := os.Stat(shared)
-	if err != nil || missing == nil && theirs.Size() == ours.Size() && !theirs.ModTime().Before(ours.ModTime()) {
-		return
-	}
-	if os.MkdirAll(work.Root("bin"), 0o700) == nil && files.Copy(self, shared) == nil && missing != nil {
-		s.Say(fmt.Sprintf("compute nodes may not see %s; in a qlogin or salloc session, use its copy %s", self, shared))
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"gsub/internal/files"
-	"gsub/internal/input"
 	"gsub/internal/proc"
 	"gsub/internal/runs"
 	"gsub/internal/workdir"
@@ -27,7 +26,7 @@ func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
 		return nil, err
 	}
 	if err = s.handOver(ctx, j, r); err != nil && r.SchedulerID == "" && !errors.Is(err, scheduler.ErrUncertain) {
-		_ = os.RemoveAll(r.Dir) // no job, no record
+		r.Remove() // no job, no record
 	}
 	return r, err
 }
@@ -42,9 +41,6 @@ func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.cluster.Scheduler != scheduler.Local && s.hidden(string(work)) {
-		return nil, input.Bad("", fmt.Sprintf("compute nodes do not see the work directory %s, so a job would die with no log; choose another with `gsub site set work DIR`", work))
-	}
 	if err := s.Prepare(ctx, j); err != nil {
 		return nil, err
 	}
@@ -55,14 +51,15 @@ func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
 		}
 	}
 
+	asked := j.Script.Header.Asked
 	r := &runs.Run{
 		Name: j.Job.Name, Scheduler: s.cluster.Scheduler, Project: j.Project, Toolchain: j.Script.ToolchainID, Image: j.image.id,
-		Submitted: s.Now(), Submitter: proc.Self(),
+		Submitted: s.Now(), Submitter: proc.Self(), Session: j.session != "",
+		Asked: runs.Asked{GPUs: j.Script.GPUs, CPUs: asked.CPUs, Memory: asked.Memory, Time: int64(j.Limit(asked).Seconds())},
 	}
 	if j.image.source.Kind == sif.File {
 		r.ImageFile = j.image.source.Local
 	}
-	s.shareSelf(work)
 	err = runs.Store(work.Root("runs")).Create(r)
 	if err == nil {
 		err = s.fill(ctx, work, j, r, mirror, secrets)
@@ -72,7 +69,7 @@ func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
 		err = s.Prepare(ctx, j)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		_ = os.RemoveAll(r.Dir)
+		r.Remove()
 	}
 	return r, err
 }
@@ -95,6 +92,13 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 	beside := scripts.Run{
 		ID: r.ID, Dir: r.Dir, Work: string(work), Project: j.Project, Witness: j.Witness, Mirror: mirror,
 		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources, Image: r.ImageFile, Session: j.session,
+		Monitor: s.shareSelf(work), Unchecked: s.NoCheck,
+	}
+	if j.Script.CUDA == "" {
+		beside.CUDA = j.image.cuda
+	}
+	if r.Scheduler != scheduler.Local && os.MkdirAll(s.seenDir(work), 0o700) == nil {
+		beside.Seen = s.seenDir(work)
 	}
 	if r.ImageFile != "" && r.Image != "" {
 		beside.ImageCopy = work.Image(r.Image)
@@ -146,4 +150,23 @@ func (s *Session) handOver(ctx context.Context, j *Job, r *runs.Run) error {
 		return fmt.Errorf("outcome unknown: %w; look at `gsub status %s` before you submit again", err, r.ID)
 	}
 	return err
+}
+
+// shareSelf returns a gsub that nodes see: this one, or a copy under the work directory. Where this one
+// lies in home, it says so the first time.
+func (s *Session) shareSelf(work workdir.Dir) string {
+	self, err := os.Executable()
+	if err != nil || s.seen(work, self) {
+		return self
+	}
+	shared := work.Root("bin", "gsub")
+	ours, err := os.Stat(self)
+	theirs, missing := os.Stat(shared)
+	if err != nil || missing == nil && theirs.Size() == ours.Size() && !theirs.ModTime().Before(ours.ModTime()) {
+		return shared
+	}
+	if os.MkdirAll(work.Root("bin"), 0o700) == nil && files.Copy(self, shared) == nil && missing != nil && s.atRisk(work, self) {
+		s.Say(fmt.Sprintf("compute nodes may not see %s; in a qlogin or salloc session, use its copy %s", self, shared))
+	}
+	return shared
 }

@@ -82,7 +82,7 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 	j := p.Job
 	s := scripts.Script{
 		Name: j.Name, Site: siteLabel, Header: header, Command: scripts.Command(j.Command),
-		Modules: j.Modules, PassEnv: j.PassEnv, GPU: j.Resources.GPUs > 0, Time: time.Duration(j.Resources.Time) * time.Second,
+		Modules: j.Modules, PassEnv: j.PassEnv, GPUs: max(header.Asked.GPUs, min(j.Resources.GPUs, 1)), Time: time.Duration(j.Resources.Time) * time.Second,
 		Tmp: p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
 	}
 	if c := j.Container; c.Image.Kind != "" {

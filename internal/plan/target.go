@@ -15,7 +15,7 @@ import (
 	"gsub/scheduler"
 )
 
-// Target returns the weakest node that the job may land on. Asked is Header.Queue.
+// Target returns the weakest node that the job may land on. Asked is Header.Asked.Queue.
 // What is not known of the nodes' architecture and glibc is taken from this machine.
 func (p Plan) Target(asked, hostArch string) env.Target {
 	r, t := p.Job.Resources, p.Job.Toolchain
@@ -101,8 +101,8 @@ func (p Plan) hardware(name string) site.Queue {
 	}
 	// A probe sees one node, and the scheduler may know of more models.
 	for _, detected := range p.Cluster.Queues() {
-		if detected.Name == name && (len(q.GPU)+len(q.Compute) == 0 || len(detected.GPUTypes) > 1) {
-			q.Compute = slices.Concat(capabilities(q), capabilities(site.Queue{GPU: detected.GPUTypes}))
+		if detected.Name == name && (len(q.GPU)+len(q.Compute) == 0 || len(detected.GPUTypes()) > 1) {
+			q.Compute = slices.Concat(capabilities(q), capabilities(site.Queue{GPU: detected.GPUTypes()}))
 		}
 	}
 	return q
@@ -118,9 +118,9 @@ func (p Plan) InteractiveQueue() string {
 		return stated
 	} else if stated == "" {
 		for _, q := range p.Cluster.Queues() {
-			hasType := r.GPUType == "" || slices.ContainsFunc(q.GPUTypes, func(t string) bool { return strings.EqualFold(t, r.GPUType) })
+			hasType := r.GPUType == "" || slices.ContainsFunc(q.GPUTypes(), func(t string) bool { return strings.EqualFold(t, r.GPUType) })
 			sameKind := queueKind.ReplaceAllString(q.Name, "") == queueKind.ReplaceAllString(r.Queue, "")
-			if q.Interactive && (sameKind || r.Queue == "" && hasType && (q.HasGPUs || r.GPUs == 0)) {
+			if q.Interactive && (sameKind || r.Queue == "" && hasType && (q.HasGPUs() || r.GPUs == 0)) {
 				return q.Name
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +17,11 @@ import (
 // Runner runs a command to its end. (*exec.Cmd).Run is one.
 type Runner = func(*exec.Cmd) error
 
+// Refusal is the error of a program that ran, and said why it failed.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 // Output runs cmd and returns both of its streams. The error holds what it printed.
 func Output(run Runner, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	var out, errOut bytes.Buffer
@@ -23,7 +29,7 @@ func Output(run Runner, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	if err = run(cmd); err != nil {
 		said := strings.TrimSpace(cmp.Or(errOut.String(), out.String()))
 		if exit := new(exec.ExitError); errors.As(err, &exit) && exit.Exited() && said != "" {
-			err = fmt.Errorf("%s failed: %s", filepath.Base(cmd.Args[0]), said)
+			err = Refusal(filepath.Base(cmd.Args[0]) + " failed: " + said)
 		} else {
 			err = fmt.Errorf("%s failed: %w", filepath.Base(cmd.Args[0]), err)
 		}
@@ -70,4 +76,14 @@ func Alive(name string) bool {
 func isLocal(name string) bool {
 	host, _ := os.Hostname()
 	return strings.HasPrefix(name, host+":")
+}
+
+// User returns the user's login name.
+func User() string {
+	if name := os.Getenv("USER"); name != "" {
+		return name
+	} else if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return "nobody"
 }

@@ -30,6 +30,7 @@ type Status struct {
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
+	Expected  time.Time `json:"expected_start,omitzero"`
 
 	Live  bool `json:"-"` // the scheduler holds the job, or may
 	Final bool `json:"-"` // nothing more will be learned
@@ -40,6 +41,7 @@ type Outcome struct {
 	State    scheduler.State `json:"state"` // never Stuck, which is shown as Failed
 	ExitCode *int            `json:"exit_code"`
 	Reason   string          `json:"reason"`
+	Cause    string          `json:"cause"`
 }
 
 // recorded returns what the run's own files say. It is Final where no scheduler could add to it.
@@ -50,10 +52,12 @@ func (r *Run) recorded() Status {
 		Log: r.Log(), Out: r.Path("out"), Folder: start.folder, Submitted: r.Submitted, Started: start.at,
 	}
 	s.Node, _, _ = strings.Cut(start.process, ":")
-	s.Ports = r.ports()
+	if s.Ports = []Port{}; !start.at.IsZero() {
+		s.Ports = r.ports()
+	}
 	if e, ok := r.ended(); ok {
 		s.Ended = e.at
-		s.Outcome, s.Final = r.judge(e)
+		s.Outcome, s.Final = r.judge(e, e.at.Sub(start.at))
 	}
 	if text, _ := r.read("outcome.json"); !s.Final && text != "" {
 		var saved Outcome
@@ -73,18 +77,22 @@ func (r *Run) Queued() Status {
 }
 
 // judge reads an exit record. Of a signal from outside, only the scheduler knows the cause.
-func (r *Run) judge(e end) (o Outcome, final bool) {
+func (r *Run) judge(e end, ran time.Duration) (o Outcome, final bool) {
 	o = Outcome{State: scheduler.Failed, ExitCode: &e.code, Reason: exitReason(e.code)}
 	own, _ := r.read("error")
 	switch {
+	case r.Session && r.Intended(): // a shell that loses its terminal ends with 0
+		o.cancelled("you cancelled it")
 	case e.stop == "" && e.code == 0:
 		o.State, o.Reason = scheduler.Succeeded, ""
 	case e.stop == "the time limit":
-		o.State, o.Reason = scheduler.Timeout, "it reached its time limit; raise resources.time"
+		o.timedOut()
 	case r.Intended() && (e.stop != "" || e.code > 128):
-		o.State, o.Reason = scheduler.Cancelled, "you cancelled it"
+		o.cancelled("you cancelled it")
+	case e.stop == "qdel" && r.Asked.Time > 0 && ran.Seconds() > float64(r.Asked.Time)-2: // the same signal announces both
+		o.timedOut()
 	case e.stop == "qdel":
-		o.State, o.Reason = scheduler.Cancelled, "it was deleted through Grid Engine"
+		o.cancelled("it was deleted through Grid Engine")
 	case e.stop != "":
 		o.Reason = "it was stopped by " + e.stop
 		return o, false
@@ -94,6 +102,14 @@ func (r *Run) judge(e end) (o Outcome, final bool) {
 		return o, false
 	}
 	return o, true
+}
+
+func (o *Outcome) timedOut() {
+	o.State, o.Cause, o.Reason = scheduler.Timeout, "time_limit", "it reached its time limit"
+}
+
+func (o *Outcome) cancelled(how string) {
+	o.State, o.Cause, o.Reason = scheduler.Cancelled, "cancelled", how
 }
 
 func exitReason(code int) string {

@@ -30,8 +30,24 @@ type Run struct {
 	ImageFile   string    `json:"image_file"` // a SIF of the user's
 	Submitted   time.Time `json:"submitted"`
 	Submitter   string    `json:"submitter"` // the gsub that submitted it, as HOST:PID
+	Session     bool      `json:"session"`   // a shell takes the command's place
+	Asked       Asked     `json:"asked"`
 	Dir         string    `json:"-"`
 }
+
+// Asked is what a run asked of each node. Zero is not known.
+type Asked struct {
+	GPUs   int   `json:"gpus"`
+	CPUs   int   `json:"cpus"`
+	Memory int64 `json:"memory_mib"`
+	Time   int64 `json:"time_seconds"`
+}
+
+// marker is a file that is there until the run is known to have ended, so that a listing need not read every record.
+func (r *Run) marker() string { return filepath.Join(r.Dir, "../../live", r.ID) }
+
+// Remove takes away the record of a run that never became a job.
+func (r *Run) Remove() { _, _ = os.RemoveAll(r.Dir), os.Remove(r.marker()) }
 
 // Path returns a file of the run's record.
 func (r *Run) Path(name string) string { return filepath.Join(r.Dir, name) }
@@ -50,14 +66,14 @@ type Store string
 
 // Create gives a run its id and its folder, and saves it. Ids sort by time.
 func (s Store) Create(r *Run) error {
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
+	if err := errors.Join(os.MkdirAll(string(s), 0o700), os.MkdirAll(filepath.Join(string(s), "../live"), 0o700)); err != nil {
 		return err
 	}
 	for n := r.Submitted.UnixMilli(); ; n++ {
 		r.ID = "r" + strconv.FormatInt(n, 36)
 		r.Dir = filepath.Join(string(s), r.ID)
 		if err := os.Mkdir(r.Dir, 0o700); err == nil {
-			return r.Save()
+			return errors.Join(os.WriteFile(r.marker(), nil, 0o600), r.Save())
 		} else if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -88,6 +104,26 @@ func (s Store) All(yield func(*Run) bool) {
 			return
 		}
 	}
+}
+
+// Recent returns the runs that may be live and so many of the others, or all for a negative count, newest
+// first. It also counts all runs.
+func (s Store) Recent(others int) (recent []*Run, total int) {
+	live := Store(filepath.Join(string(s), "../live")).folders()
+	for _, id := range s.folders() {
+		if !strings.HasPrefix(id, "r") {
+			continue
+		}
+		total++
+		if _, marked := slices.BinarySearchFunc(live, id, func(a, b string) int { return strings.Compare(b, a) }); marked || others != 0 {
+			if r, ok := s.load(id); ok {
+				if recent = append(recent, r); !marked {
+					others--
+				}
+			}
+		}
+	}
+	return recent, total
 }
 
 // Match yields the runs that a word stands for, newest first: the one with that id, else those

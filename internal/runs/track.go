@@ -24,6 +24,16 @@ type Tracker struct {
 // Status returns the status of one run.
 func (t Tracker) Status(ctx context.Context, r *Run) Status { return t.Statuses(ctx, []*Run{r})[0] }
 
+// Report returns all that is known of one run.
+func (t Tracker) Report(ctx context.Context, r *Run) Report {
+	s := t.Status(ctx, r)
+	if s.State == scheduler.Queued && s.Reason == "" { // Grid Engine's listing gives no reasons
+		job, _ := t.Scheduler(r.Scheduler).Describe(ctx, r.SchedulerID)
+		s.Reason = job.Reason
+	}
+	return r.Explain(s)
+}
+
 // Statuses returns the status of each run, with one listing from each scheduler that has to be asked.
 func (t Tracker) Statuses(ctx context.Context, runs []*Run) []Status {
 	statuses := make([]Status, len(runs))
@@ -40,11 +50,29 @@ func (t Tracker) Statuses(ctx context.Context, runs []*Run) []Status {
 		}
 		s := t.Scheduler(name)
 		jobs, err := s.Jobs(ctx, ids)
+		listed := map[string]scheduler.Job{}
+		for _, job := range jobs {
+			listed[job.ID] = job
+		}
 		for _, i := range indexes {
-			statuses[i] = t.ask(ctx, s, runs[i], jobs, err)
+			if job := listed[runs[i].SchedulerID]; job.State == scheduler.Queued || job.State == scheduler.Running {
+				statuses[i].hold(job)
+			} else {
+				statuses[i] = t.ask(ctx, s, runs[i], jobs, err)
+			}
+		}
+	}
+	for i, r := range runs {
+		if statuses[i].Final {
+			_ = os.Remove(r.marker())
 		}
 	}
 	return statuses
+}
+
+// hold gives a status the state of a job that the scheduler still has.
+func (s *Status) hold(job scheduler.Job) {
+	s.Live, s.Expected, s.Outcome = true, job.Start, Outcome{State: job.State, Reason: job.Reason, Cause: string(job.Cause)}
 }
 
 // Adopt looks for a job whose submission gave no id, by the folder that it starts in, and saves the id.
@@ -94,9 +122,9 @@ func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []
 	case submitting:
 		status.Live, status.Outcome = true, Outcome{State: scheduler.Queued, Reason: "it is being submitted"}
 	case job.State == scheduler.Stuck:
-		status.Live, status.Outcome = true, Outcome{State: scheduler.Failed, Reason: job.Reason + "; `gsub cancel " + r.ID + "` removes it"}
+		status.Live, status.Outcome = true, Outcome{State: scheduler.Failed, Cause: string(job.Cause), Reason: job.Reason + "; `gsub cancel " + r.ID + "` removes it"}
 	case job.State != "" && !job.State.Ended():
-		status.Live, status.Outcome = true, Outcome{State: job.State, Reason: job.Reason}
+		status.hold(job)
 	case job.State == "" && !hasRecord && !r.Intended():
 		return t.vanished(r, status)
 	default:
@@ -111,19 +139,19 @@ func (r *Run) verdict(s Status, job scheduler.Job) Outcome {
 	o := s.Outcome
 	switch {
 	case job.State == scheduler.Timeout:
-		o.State, o.Reason = scheduler.Timeout, "the scheduler ended it at its time limit; raise resources.time"
+		o.timedOut()
 	case r.Intended() && job.State != scheduler.Succeeded:
-		o.State, o.Reason = scheduler.Cancelled, "you cancelled it"
-	case job.State == scheduler.Cancelled:
+		o.cancelled("you cancelled it")
+	case job.State == scheduler.Cancelled: // or killed for a limit, which only the log tells
 		o.State, o.Reason = scheduler.Cancelled, "it was cancelled through the scheduler"
 	case o.State != "":
-		o.Reason = cmp.Or(job.Reason, o.Reason)
+		o.Reason, o.Cause = cmp.Or(job.Reason, o.Reason), string(job.Cause)
 	case job.State == scheduler.Succeeded && s.Started.IsZero():
 		o = Outcome{State: scheduler.Unknown, Reason: "the scheduler reports success, but the script left no trace; does every node see " + r.Dir + "?"}
 	case job.State == scheduler.Succeeded:
 		o = Outcome{State: scheduler.Succeeded, ExitCode: &job.ExitCode}
 	default:
-		o = Outcome{State: scheduler.Failed, Reason: cmp.Or(job.Reason, exitReason(job.ExitCode))}
+		o = Outcome{State: scheduler.Failed, Cause: string(job.Cause), Reason: cmp.Or(job.Reason, exitReason(job.ExitCode))}
 		if job.ExitCode != 0 {
 			o.ExitCode = &job.ExitCode
 		}

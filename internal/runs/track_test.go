@@ -28,7 +28,7 @@ func (a *answer) Describe(context.Context, string) (scheduler.Job, error) {
 
 func newRun(t *testing.T, a *answer, record map[string]string) (*Run, Tracker) {
 	r := &Run{Scheduler: scheduler.Slurm, SchedulerID: "42", Submitted: time.Now()}
-	err := Store(t.TempDir()).Create(r)
+	err := Store(t.TempDir() + "/runs").Create(r)
 	for name, text := range record {
 		err = errors.Join(err, os.WriteFile(r.Path(name), []byte(text), 0o600))
 	}

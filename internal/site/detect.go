@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gsub/internal/input"
@@ -29,7 +30,9 @@ type Cluster struct {
 func (c Cluster) Name() string { return cmp.Or(c.Slurm.Name, c.GridEngine.Name, c.Scheduler) }
 
 // Queues returns the cluster's queues.
-func (c Cluster) Queues() []scheduler.Queue { return append(c.Slurm.Queues, c.GridEngine.Queues...) }
+func (c Cluster) Queues() []scheduler.Queue {
+	return slices.Concat(c.Slurm.Queues, c.GridEngine.Queues)
+}
 
 // ErrNoScheduler means that no scheduler's commands are installed.
 var ErrNoScheduler = errors.New("found no scheduler here: neither sbatch nor qsub is on PATH. " +

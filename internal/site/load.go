@@ -48,13 +48,14 @@ func (l Layers) ChosenFile() string {
 // Load reads the layers, later over earlier. Cluster names the probe's findings, the lowest; it may be empty.
 func (l Layers) Load(cluster string) (*Site, error) {
 	s := &Site{CopyLimit: 5 << 10, Queues: map[string]Queue{}}
-	paths := []string{filepath.Join(l.System, "site.toml"), l.UserFile()}
-	if cluster != "" {
-		paths = append([]string{l.ProbedFile(cluster)}, paths...)
-	}
-	for _, path := range paths {
-		if err := s.applyFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for i, path := range []string{l.ProbedFile(cluster), filepath.Join(l.System, "site.toml"), l.UserFile()} {
+		if i == 0 && cluster == "" {
+			continue
+		} else if err := s.applyFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
+		}
+		for j := range s.Origins {
+			s.Origins[j].Probed = s.Origins[j].Probed || i == 0
 		}
 	}
 	if l.Chosen != "" {
@@ -82,9 +83,12 @@ func (s *Site) applyText(name, text string) error {
 	return s.apply(doc)
 }
 
-// Set writes keys and their TOML values to a site file, and keeps the rest of it as it is.
+// Setting is a key, its value as TOML, and a comment for its line.
+type Setting struct{ Key, Value, Comment string }
+
+// Set writes settings to a site file, and keeps the rest of it as it is.
 // A file that does not exist starts with the comment.
-func Set(path, comment string, settings ...[2]string) error {
+func Set(path, comment string, settings ...Setting) error {
 	text, err := input.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		text = comment
@@ -92,7 +96,7 @@ func Set(path, comment string, settings ...[2]string) error {
 		return err
 	}
 	for _, setting := range settings {
-		key, value := setting[0], setting[1]
+		key, value := setting.Key, setting.Value
 		one, err := input.Assignment("site set", key, "")
 		if err == nil {
 			one, err = input.Parse("", key+" = "+value)
@@ -107,7 +111,7 @@ func Set(path, comment string, settings ...[2]string) error {
 		if err != nil {
 			return err
 		}
-		text = doc.With(key, value)
+		text = doc.With(key, value, setting.Comment)
 		if _, err := input.Parse(path, text); err != nil {
 			return input.Bad(path, fmt.Sprintf("cannot add %s to the file as it is laid out; edit it by hand", key))
 		}

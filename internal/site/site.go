@@ -24,6 +24,7 @@ type Site struct {
 	Tmp              string
 	Hidden           []string // folders that compute nodes do not see
 	Shared           []string // folders that they do
+	ReadOnly         []string // folders that they cannot write to
 	Mirror           string
 	PipIndex         string
 	Micromamba       string
@@ -37,16 +38,8 @@ type Site struct {
 	Slurm            slurm.Config
 	GridEngine       gridengine.Config
 	Queues           map[string]Queue // "*" holds for any queue
+	Origins          []Origin
 	Warnings         input.Problems
-}
-
-// Queue is the hardware of a queue's nodes.
-type Queue struct {
-	GPU     []string // models
-	Compute []string // their compute capabilities
-	Driver  string
-	Glibc   string
-	Arch    string
 }
 
 // ParseScheduler reads a scheduler's name as people write it.
@@ -64,8 +57,7 @@ func (s *Site) apply(doc *input.Document) error {
 	input.Value(t, "scheduler", &s.Scheduler, ParseScheduler)
 	input.Value(t, "work", &s.Work, absolute)
 	input.Value(t, "tmp", &s.Tmp, absolute)
-	readFolders(t, "hidden", &s.Hidden, &s.Shared)
-	readFolders(t, "shared", &s.Shared, &s.Hidden)
+	s.readFolders(t)
 	input.Value(t, "mirror", &s.Mirror, location)
 	input.Value(t, "pip_index", &s.PipIndex, location)
 	input.Value(t, "micromamba", &s.Micromamba, absolute)
@@ -100,39 +92,32 @@ func (s *Site) apply(doc *input.Document) error {
 		q.read(queues.Table(name))
 		s.Queues[name] = q
 	}
+	for _, leaf := range doc.Leaves() {
+		s.Note(Origin{Key: leaf.Key, Value: leaf.Value, From: leaf.Place})
+	}
 	s.Warnings = append(s.Warnings, doc.Warnings...)
 	return doc.Finish()
 }
 
-// readFolders adds to one list of folders, and takes them off the opposite one.
-func readFolders(t *input.Table, key string, to, opposite *[]string) {
-	var folders []string
-	t.List(key, &folders)
-	for _, typed := range folders {
-		folder, err := absolute(typed)
-		if err != nil || folder == "" {
-			t.Problem(key, key+" lists "+input.Quote(typed)+", which is not an absolute path")
+// readFolders adds to the lists of folders. What a file says of one replaces what earlier files said of it and of those below it.
+func (s *Site) readFolders(t *input.Table) {
+	lists, added := []*[]string{&s.Hidden, &s.Shared, &s.ReadOnly}, make([][]string, 3)
+	for i, key := range []string{"hidden", "shared", "read_only"} {
+		var folders []string
+		t.List(key, &folders)
+		for _, typed := range folders {
+			folder, err := absolute(typed)
+			if err != nil || folder == "" {
+				t.Problem(key, key+" lists "+input.Quote(typed)+", which is not an absolute path")
+			}
+			added[i] = append(added[i], folder)
+			for _, list := range lists {
+				*list = slices.DeleteFunc(*list, func(other string) bool { return files.Within(other, folder) })
+			}
 		}
-		*to = append(*to, folder)
-		*opposite = slices.DeleteFunc(*opposite, func(other string) bool { return files.Within(other, folder) })
 	}
-}
-
-func (q *Queue) read(t *input.Table) {
-	if t.List("gpu", &q.GPU) {
-		q.Compute = nil // an earlier layer's belong to its own models
-	}
-	if t.List("compute", &q.Compute) && slices.ContainsFunc(q.Compute, func(c string) bool { return !dotted.MatchString(c) }) {
-		t.Problem("compute", `compute takes compute capabilities, like "8.0"`)
-	}
-	input.Value(t, "driver", &q.Driver, number)
-	input.Value(t, "glibc", &q.Glibc, number)
-	input.Value(t, "arch", &q.Arch, ParseArch)
-	for _, key := range t.Keys() {
-		if t.IsTable(key) && !slices.Contains([]string{"gpu", "compute", "driver", "glibc", "arch"}, key) {
-			t.Has(key)
-			t.Problem(key, "["+t.Name(key)+`] is a table inside a queue; a name with a dot needs quotes, like [queues."gpu.q"]`)
-		}
+	for i, list := range lists {
+		*list = append(*list, added[i]...)
 	}
 }
 

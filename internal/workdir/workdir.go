@@ -85,7 +85,7 @@ func (d Dir) Check() error {
 	// A job script makes the folder without a format file. Anything else in it is the user's, a clone of gsub perhaps.
 	entries, _ := os.ReadDir(d.Root())
 	for _, entry := range entries {
-		ours := []string{"bin", "cache", "format", "home", "images", "mirrors", "modulefiles", "pass_env.sh", "runs", "setups", "tmp", "toolchains", "tools"}
+		ours := []string{"bin", "cache", "format", "home", "images", "live", "mirrors", "modulefiles", "pass_env.sh", "runs", "setups", "tmp", "toolchains", "tools"}
 		if !slices.Contains(ours, entry.Name()) && !strings.HasPrefix(entry.Name(), ".gsub-") {
 			return input.Bad(d.Root(), fmt.Sprintf("this folder holds %s, so it is not gsub's; rename it, or choose another work directory with --work", entry.Name()))
 		}

@@ -128,3 +128,19 @@ func (f Facts) perSlot(stated, name, field, setting string) (bool, error) {
 	}
 	return false, directive.Refuse(field, fmt.Sprintf("cannot tell whether %s counts per slot or per job; say which with `gsub site set gridengine.%s slot` (or job)", name, setting))
 }
+
+// Choices returns the settings that follow from the facts alone. One that does not is empty.
+func (f Facts) Choices() Config {
+	only := func(candidates []string) string {
+		name, _ := choose("", candidates, "", "", "")
+		return name
+	}
+	per := func(name string) string {
+		return map[string]string{"YES": "slot", "JOB": "job", "HOST": "job", "NO": "job"}[f.complex(name).Consumable]
+	}
+	c := Config{GPU: only(f.gpuCandidates()), GPUType: only(f.gpuTypeCandidates()), Memory: only(f.memoryCandidates()), PE: only(f.peCandidates("")), Account: "-A"}
+	if c.GPUPer, c.MemoryPer = per(c.GPU), per(c.Memory); len(f.Projects) > 0 {
+		c.Account = "-P"
+	}
+	return c
+}

@@ -2,14 +2,11 @@ package gridengine
 
 import (
 	"context"
-	"encoding/xml"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -23,7 +20,7 @@ type Facts struct {
 	Queues    []scheduler.Queue
 	Complexes []Complex
 	PEs       []PE
-	Projects  bool // the cluster has projects, so an account is given with -P
+	Projects  []string // where there are any, an account is given with -P
 }
 
 // Complex is a resource that jobs can request.
@@ -47,11 +44,12 @@ func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
 	var errs [3]error
 	var calls sync.WaitGroup
 	calls.Go(func() { complexes, errs[0] = query(ctx, run, "qconf", "-sc") })
-	calls.Go(func() { offers, errs[1] = query(ctx, run, "qstat", "-F", "-xml", "-s", "z") })
+	calls.Go(func() { offers, errs[1] = query(ctx, run, "qstat", "-F", "-xml", "-r", "-s", "rs", "-u", "*") })
 	calls.Go(func() { facts.PEs, errs[2] = detectPEs(ctx, run) })
 	calls.Go(func() {
-		_, err := query(ctx, run, "qconf", "-sprjl")
-		facts.Projects = err == nil
+		if names, err := query(ctx, run, "qconf", "-sprjl"); err == nil {
+			facts.Projects = proc.Lines(names)
+		}
 	})
 	calls.Wait()
 	if errs[0] != nil {
@@ -67,50 +65,6 @@ func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
 	name, _ := os.ReadFile(filepath.Join(os.Getenv("SGE_ROOT"), os.Getenv("SGE_CELL"), "common/cluster_name"))
 	facts.Name = strings.TrimSpace(string(name))
 	return facts, facts.readOffers(offers)
-}
-
-// readOffers notes which complexes the queues' hosts offer, and so which queues have which GPUs.
-func (f *Facts) readOffers(text string) error {
-	var reply struct {
-		Instances []struct {
-			Name      string `xml:"name"`
-			Type      string `xml:"qtype"`
-			Resources []struct {
-				Name  string `xml:"name,attr"`
-				Level string `xml:"type,attr"`
-				Value string `xml:",chardata"`
-			} `xml:"resource"`
-		} `xml:"queue_info>Queue-List"`
-	}
-	if err := xml.Unmarshal([]byte(text), &reply); err != nil {
-		return fmt.Errorf("qstat -F printed %.200q, which is not a list of queues", text)
-	}
-	onNodes := map[string]bool{}
-	for _, instance := range reply.Instances {
-		for _, r := range instance.Resources {
-			onNodes[r.Name] = onNodes[r.Name] || !strings.HasPrefix(r.Level, "g")
-		}
-	}
-	for i, c := range f.Complexes {
-		f.Complexes[i].OnNodes = onNodes[c.Name]
-	}
-	counts, models := f.gpuCandidates(), f.gpuTypeCandidates()
-	for _, instance := range reply.Instances {
-		name, _, _ := strings.Cut(instance.Name, "@")
-		i := slices.IndexFunc(f.Queues, func(q scheduler.Queue) bool { return q.Name == name })
-		if i < 0 {
-			i = len(f.Queues)
-			f.Queues = append(f.Queues, scheduler.Queue{Name: name, Interactive: strings.Contains(instance.Type, "I") && !strings.Contains(instance.Type, "B")})
-		}
-		q := &f.Queues[i]
-		for _, r := range instance.Resources {
-			q.HasGPUs = q.HasGPUs || slices.Contains(counts, r.Name)
-			if slices.Contains(models, r.Name) && !slices.Contains(q.GPUTypes, r.Value) {
-				q.GPUTypes = append(q.GPUTypes, r.Value)
-			}
-		}
-	}
-	return nil
 }
 
 var (

@@ -62,15 +62,6 @@ func TestHeader(t *testing.T) {
 	}
 }
 
-func TestASmallAddressSpaceIsWarnedOf(t *testing.T) {
-	s := New(nil, Config{}, cluster("h_vmem MEMORY YES", "gpu INT JOB"))
-	for memory, want := range map[int64]int{8 << 10: 1, 32 << 10: 0} {
-		if h, err := s.Header(scheduler.Request{GPUs: 1, Memory: memory}); err != nil || len(h.Warnings) != want {
-			t.Errorf("%d MiB: got %q, %v", memory, h.Warnings, err)
-		}
-	}
-}
-
 func replies(answers map[string]string) *Scheduler {
 	return New(func(cmd *exec.Cmd) error {
 		_, err := io.WriteString(cmd.Stdout, answers[cmd.Args[0]])

@@ -8,14 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"gsub/internal/input"
 	"gsub/scheduler"
 	"gsub/scheduler/internal/directive"
 )
 
 const prefix = "#$"
-
-// cudaAddressSpace is the MiB of address space under which PyTorch cannot start CUDA.
-const cudaAddressSpace = 32 << 10
 
 func option(flag string, values ...string) directive.Option {
 	return directive.Option{Name: flag, Value: strings.Join(values, " "), Words: append([]string{"-" + flag}, values...)}
@@ -48,7 +46,8 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 		b.Omit = append(b.Omit, strings.TrimLeft(strings.TrimPrefix(name, "-l "), "-"))
 	}
 	queue, _ := directive.Find(raw, "q")
-	b.header = scheduler.Header{Scheduler: scheduler.GridEngine, Queue: cmp.Or(queue.Value, r.Queue), RawTime: b.overridden("h_rt")}
+	b.header = scheduler.Header{Scheduler: scheduler.GridEngine, Asked: r, RawTime: b.overridden("h_rt")}
+	b.header.Asked.Queue = cmp.Or(queue.Value, r.Queue)
 
 	// Queues default to csh, and one start mode ignores the shebang.
 	b.add(option("N", directive.JobName(r.Name)), option("S", "/bin/bash"))
@@ -56,11 +55,7 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 		b.add(option("q", r.Queue))
 	}
 	if r.Account != "" {
-		flag := "-A"
-		if s.facts.Projects {
-			flag = "-P"
-		}
-		b.add(option(cmp.Or(s.config.Account, flag)[1:], r.Account))
+		b.add(option(cmp.Or(s.config.Account, s.facts.Choices().Account)[1:], r.Account))
 	}
 	if err := errors.Join(b.addSlots(), b.addGPUs(), b.addGPUType(), b.addMemory()); err != nil {
 		return scheduler.Header{}, err
@@ -74,7 +69,12 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 	if r.Label != "" {
 		b.add(adding("ac", "gsub="+r.Label))
 	}
-	b.header.Lines = directive.Lines(prefix, directive.Merge(b.options, raw, b.Omit))
+	options := directive.Merge(b.options, raw, b.Omit)
+	limit, _ := directive.Find(options, "h_rt")
+	b.header.Lines, b.header.Asked.Time = directive.Lines(prefix, options), directive.ReadClock(limit.Value)
+	if space, capped := directive.Find(options, "h_vmem"); capped {
+		b.header.AddressSpace = directive.ReadSize(space.Value, "") * int64(b.slots)
+	}
 	return b.header, nil
 }
 
@@ -95,7 +95,7 @@ func (b *request) overridden(name string) bool {
 func (b *request) addSlots() error {
 	if b.overridden("pe") {
 		pe, _ := directive.Find(b.raw, "pe")
-		b.slots = 1
+		b.slots, b.header.Asked.CPUs = 1, 0
 		_, _ = fmt.Sscanf(pe.Value, "%s %d", new(string), &b.slots) // of a range, the low end
 		b.slots = max(b.slots, 1)
 		return nil
@@ -103,11 +103,11 @@ func (b *request) addSlots() error {
 	if b.slots == 1 {
 		return nil
 	}
-	pe, err := choose(b.config.PE, b.facts.peCandidates(b.header.Queue), "cpus", "pe", "which parallel environment gives several cores on one node")
+	pe, err := choose(b.config.PE, b.facts.peCandidates(b.header.Asked.Queue), "cpus", "pe", "which parallel environment gives several cores on one node")
 	if pe != "" {
 		b.add(option("pe", pe, strconv.Itoa(b.slots)))
 	} else {
-		b.slots = 1
+		b.slots, b.header.Asked.CPUs = 1, 0
 	}
 	return err
 }
@@ -126,6 +126,9 @@ func (b *request) addGPUs() error {
 	}
 	name, err := b.pick(b.config.GPU, b.facts.gpuCandidates(), "gpus", "gpu", "which complex counts GPUs")
 	b.header.GPUVariable = cmp.Or(b.config.GPUVariable, "SGE_HGR_"+cmp.Or(name, "gpu"))
+	if b.overridden(name) {
+		b.header.Asked.GPUs = 0
+	}
 	if name == "" || b.overridden(name) {
 		return err
 	}
@@ -152,9 +155,10 @@ func (b *request) addGPUType() error {
 		return nil
 	}
 	candidates := b.facts.gpuTypeCandidates()
-	if b.config.GPUType == "" && len(candidates) == 0 && b.header.Queue != "" {
+	if b.config.GPUType == "" && len(candidates) == 0 && b.header.Asked.Queue != "" {
 		b.header.Warnings = append(b.header.Warnings, fmt.Sprintf("found no complex that selects a GPU model, so queue %s decides whether the job gets a %s; "+
-			"name one with `gsub site set gridengine.gpu_type NAME`, or none", b.header.Queue, b.GPUType))
+			"name one with `gsub site set gridengine.gpu_type NAME`, or none", b.header.Asked.Queue, b.GPUType))
+		b.header.Asked.GPUType = ""
 		return nil
 	}
 	name, err := b.pick(b.config.GPUType, candidates, "gpu_type", "gpu_type", "which complex selects the GPU model")
@@ -170,6 +174,7 @@ func (b *request) addMemory() error {
 	}
 	name, err := b.pick(b.config.Memory, b.facts.memoryCandidates(), "memory", "memory", "which complex counts memory")
 	if name == "" || b.overridden(name) {
+		b.header.Asked.Memory = 0
 		return err
 	}
 	amount := b.Memory
@@ -182,11 +187,7 @@ func (b *request) addMemory() error {
 			amount = directive.Share(amount, b.slots)
 		}
 	}
-	if strings.HasSuffix(name, "_vmem") && b.GPUs > 0 && b.Memory < cudaAddressSpace {
-		b.header.Warnings = append(b.header.Warnings, fmt.Sprintf("this cluster counts memory with %s, which caps address space, and CUDA can fail under 32G; "+
-			"raise memory, or add omit = [%q] under [options]", name, name))
-	}
-	b.add(resource(name + "=" + directive.Size(amount)))
+	b.add(resource(name + "=" + input.SizeText(amount)))
 	return nil
 }
 

@@ -4,23 +4,19 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
-	"os"
-	"os/user"
 	"regexp"
 	"slices"
 	"strings"
 
+	"gsub/internal/proc"
 	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
 )
 
 // Jobs implements scheduler.Scheduler.
 func (s *Scheduler) Jobs(ctx context.Context, _ []string) ([]scheduler.Job, error) {
-	name := os.Getenv("USER")
-	if u, err := user.Current(); err == nil {
-		name = u.Username
-	}
 	// Both are given because a .sge_qstat file can change their defaults.
-	out, err := query(ctx, s.run, "qstat", "-xml", "-s", "prs", "-u", name)
+	out, err := query(ctx, s.run, "qstat", "-xml", "-s", "prs", "-u", proc.User())
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +39,7 @@ func (s *Scheduler) Jobs(ctx context.Context, _ []string) ([]scheduler.Job, erro
 		case strings.Contains(r.State, "E"):
 			job.State = scheduler.Stuck
 		case strings.HasPrefix(r.State, "h") && strings.Contains(r.State, "q"):
-			job.State, job.Reason = scheduler.Queued, "held"
+			job.State, job.Reason = scheduler.Queued, "it is held, or waits for another job"
 		case strings.Contains(r.State, "q"):
 			job.State = scheduler.Queued
 		}
@@ -78,8 +74,10 @@ func (s *Scheduler) Describe(ctx context.Context, id string) (scheduler.Job, err
 	if m := label.FindStringSubmatch(details["context"]); m != nil {
 		job.Label = m[1]
 	}
-	if job.State == scheduler.Stuck {
-		job.Reason = "Grid Engine parked it in Eqw"
+	if job.State == scheduler.Queued && job.Reason == "" {
+		job.Reason = s.whyQueued(ctx, id)
+	} else if job.State == scheduler.Stuck {
+		job.Cause, job.Reason = scheduler.NotStarted, "Grid Engine parked it in Eqw"
 		if m := errorReason.FindStringSubmatch(out); m != nil {
 			job.Reason += ": " + m[1]
 		}
@@ -99,6 +97,10 @@ func (s *Scheduler) account(ctx context.Context, id string) (scheduler.Job, erro
 	switch by := record["deleted_by"]; {
 	case by != "" && by != "NONE":
 		job.State = scheduler.Cancelled
+	case failed == 37 && overTime(record):
+		job.State = scheduler.Timeout
+	case failed == 37:
+		job.Reason = "Grid Engine killed it at a limit of its time, CPU time or address space"
 	case failed == 100:
 		job.Reason = "Grid Engine killed it, for qdel or a limit of the queue"
 	case failed != 0: // a job that never started has exit status 0
@@ -107,4 +109,11 @@ func (s *Scheduler) account(ctx context.Context, id string) (scheduler.Job, erro
 		job.State = scheduler.Succeeded
 	}
 	return job, nil
+}
+
+var askedTime = regexp.MustCompile(`h_rt=([\d:]+)`)
+
+func overTime(record map[string]string) bool {
+	m := askedTime.FindStringSubmatch(record["category"])
+	return m != nil && directive.ReadClock(strings.TrimSuffix(record["ru_wallclock"], "s")) >= directive.ReadClock(m[1])
 }

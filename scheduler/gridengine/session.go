@@ -21,7 +21,7 @@ func (s *Scheduler) Session(sub scheduler.Submission, terminal bool) (*exec.Cmd,
 	}
 	// With -now n a session waits like a batch job, but then never starts on a queue that is only interactive.
 	now, pty := "n", "n"
-	if slices.ContainsFunc(s.facts.Queues, func(q scheduler.Queue) bool { return q.Interactive && asksFor(sub.Header.Queue, q.Name) }) {
+	if slices.ContainsFunc(s.facts.Queues, func(q scheduler.Queue) bool { return q.Interactive && asksFor(sub.Header.Asked.Queue, q.Name) }) {
 		now = "y"
 	}
 	if terminal {

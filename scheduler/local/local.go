@@ -36,8 +36,13 @@ func New(stdin io.Reader, stdout, stderr io.Writer) *Scheduler {
 }
 
 // Header implements scheduler.Scheduler. There is nothing to ask for.
-func (*Scheduler) Header(scheduler.Request) (scheduler.Header, error) {
-	return scheduler.Header{Scheduler: scheduler.Local}, nil
+func (*Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
+	return scheduler.Header{Scheduler: scheduler.Local, Asked: scheduler.Request{GPUs: r.GPUs, Time: r.Time}}, nil
+}
+
+// Test implements scheduler.Scheduler.
+func (*Scheduler) Test(context.Context, scheduler.Submission) (scheduler.Verdict, error) {
+	return scheduler.Verdict{Accepted: true}, nil
 }
 
 // Session implements scheduler.Scheduler.

@@ -9,46 +9,73 @@ import (
 
 	"gsub/internal/proc"
 	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
 )
 
 // Facts is what a cluster tells of itself.
 type Facts struct {
-	Name   string
-	Queues []scheduler.Queue
+	Name       string
+	Queues     []scheduler.Queue
+	Accounting Accounting
 }
 
 var (
-	clusterName = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
+	setting     = regexp.MustCompile(`(?m)^(\w+)\s*= (\S+)`)
 	interactive = regexp.MustCompile(`(?i)intr|interactive`)
-	gpuGres     = regexp.MustCompile(`(?:^|,)gpu:(?:([^:,(]+):)?\d+`)
+	gpuGres     = regexp.MustCompile(`(?:^|,)gpu:(?:([^:,(]+):|\(null\):)?(\d+)`)
+	unusable    = regexp.MustCompile(`down|drain|fail|maint|future|unknown|inval|\*`)
 )
 
-// Detect asks the cluster for its name, partitions and GPU types.
+// Detect asks the cluster for its name, partitions, nodes and limits.
 func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
-	out, err := query(ctx, run, "", "sinfo", "--noheader", "--format=%P|%G")
+	out, err := query(ctx, run, "", "sinfo", "--noheader", "--all", "--Node",
+		"--Format=Partition:|,Available:|,Time:|,Size:|,CPUs:|,Memory:|,StateLong:|,Gres:|,GresUsed:|,NodeHost:|")
 	if err != nil {
 		return Facts{}, err
 	}
 	var facts Facts
 	for _, line := range proc.Lines(out) {
-		partition, gres, _ := strings.Cut(line, "|")
-		name, isDefault := strings.CutSuffix(partition, "*")
-		i := slices.IndexFunc(facts.Queues, func(q scheduler.Queue) bool { return q.Name == name })
-		if i < 0 {
-			i = len(facts.Queues)
-			facts.Queues = append(facts.Queues, scheduler.Queue{Name: name, Default: isDefault, Interactive: interactive.MatchString(name)})
-		}
-		q := &facts.Queues[i]
-		for _, m := range gpuGres.FindAllStringSubmatch(gres, -1) {
-			q.HasGPUs = true
-			if m[1] != "" && !slices.Contains(q.GPUTypes, m[1]) {
-				q.GPUTypes = append(q.GPUTypes, m[1])
-			}
+		if f := strings.Split(line, "|"); len(f) >= 10 {
+			facts.addNode(f)
 		}
 	}
-	config, _ := query(ctx, run, "", "scontrol", "show", "config") // some sites close this to users
-	if m := clusterName.FindStringSubmatch(config); m != nil {
-		facts.Name = m[1]
+	slices.SortFunc(facts.Queues, func(a, b scheduler.Queue) int { return strings.Compare(a.Name, b.Name) })
+	text, _ := query(ctx, run, "", "scontrol", "show", "config") // some sites close this to users
+	config := map[string]string{}
+	for _, m := range setting.FindAllStringSubmatch(text, -1) {
+		config[m[1]] = m[2]
+	}
+	if facts.Name = config["ClusterName"]; strings.Contains(config["AccountingStorageEnforce"], "associations") {
+		facts.Accounting = detectAccounting(ctx, run, facts.Name, strings.Contains(config["AccountingStorageEnforce"], "limits"))
 	}
 	return facts, nil
+}
+
+func (f *Facts) addNode(fields []string) {
+	name, isDefault := strings.CutSuffix(fields[0], "*")
+	i := slices.IndexFunc(f.Queues, func(q scheduler.Queue) bool { return q.Name == name })
+	if i < 0 {
+		_, most, _ := strings.Cut(fields[3], "-")
+		i, f.Queues = len(f.Queues), append(f.Queues, scheduler.Queue{
+			Name: name, Default: isDefault, Interactive: interactive.MatchString(name), Closed: fields[1] != "up",
+			MaxTime: readTime(fields[2]), MaxNodes: max(directive.Count(most), directive.Count(fields[3])),
+		})
+	}
+	n := scheduler.Nodes{Count: 1, CPUs: directive.Count(fields[4]), Memory: directive.ReadSize(fields[5], "m"), GPUs: gpus(fields[7]), FreeGPUs: map[string]int{}}
+	used := gpus(fields[8])
+	for model, count := range n.GPUs {
+		n.FreeGPUs[model] = max(count-used[model], 0)
+	}
+	if unusable.MatchString(fields[6]) {
+		n.Down, n.FreeGPUs = 1, nil
+	}
+	f.Queues[i].Add(n)
+}
+
+func gpus(gres string) map[string]int {
+	counts := map[string]int{}
+	for _, m := range gpuGres.FindAllStringSubmatch(gres, -1) {
+		counts[m[1]] += directive.Count(m[2])
+	}
+	return counts
 }

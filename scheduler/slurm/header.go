@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,22 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"gsub/internal/input"
 	"gsub/scheduler"
 	"gsub/scheduler/internal/directive"
 )
 
 const prefix = "#SBATCH"
-
-// canonical maps short flags, and options that exclude each other, to one name.
-func canonical(name string) string {
-	return cmp.Or(map[string]string{
-		"J": "job-name", "p": "partition", "A": "account", "N": "nodes", "t": "time",
-		"c": "cpus-per-task", "cpus-per-gpu": "cpus-per-task",
-		"mem-per-cpu": "mem", "mem-per-gpu": "mem", "no-requeue": "requeue",
-		"G": "gres", "gpus": "gres", "gpus-per-node": "gres", "gpus-per-task": "gres", "gpus-per-socket": "gres",
-		"o": "output", "e": "error", "D": "chdir", "a": "array", "W": "wait",
-	}[name], name)
-}
 
 // Header implements scheduler.Scheduler.
 func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
@@ -38,10 +27,10 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 		omit = append(omit, canonical(strings.TrimLeft(name, "-")))
 	}
 	options := directive.Merge(generated, raw, omit)
-	queue, _ := directive.Find(options, "partition")
+	asked, _ := read(options)
 	_, rawTime := directive.Find(raw, "time")
 	h := scheduler.Header{
-		Scheduler: scheduler.Slurm, Lines: directive.Lines(prefix, options), Queue: queue.Value,
+		Scheduler: scheduler.Slurm, Lines: directive.Lines(prefix, options), Asked: asked,
 		RawTime: rawTime || slices.Contains(omit, "time"),
 	}
 	if !h.RawTime {
@@ -57,7 +46,7 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 	var options []directive.Option
 	add := func(wanted bool, flag, value string) {
 		if wanted {
-			options = append(options, directive.Option{Name: canonical(flag), Value: value, Words: []string{strings.TrimSuffix("--"+flag+"="+value, "=")}})
+			options = append(options, directive.Option{Name: canonical(flag), Flag: flag, Value: value, Words: []string{strings.TrimSuffix("--"+flag+"="+value, "=")}})
 		}
 	}
 	add(true, "job-name", directive.JobName(r.Name))
@@ -73,11 +62,11 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 	switch per := s.config.MemoryPer; {
 	case r.Memory == 0 || per == "none":
 	case per == "cpu":
-		add(true, "mem-per-cpu", directive.Size(directive.Share(r.Memory, r.CPUs)))
+		add(true, "mem-per-cpu", input.SizeText(directive.Share(r.Memory, r.CPUs)))
 	case per == "gpu" && r.GPUs > 0:
-		add(true, "mem-per-gpu", directive.Size(directive.Share(r.Memory, r.GPUs)))
+		add(true, "mem-per-gpu", input.SizeText(directive.Share(r.Memory, r.GPUs)))
 	default:
-		add(true, "mem", directive.Size(r.Memory))
+		add(true, "mem", input.SizeText(r.Memory))
 	}
 	add(r.Time > 0, "time", directive.Clock(wholeMinutes(r.Time)))
 	add(true, "no-requeue", "")
@@ -85,14 +74,6 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 	add(true, "export", "GSUB_WORK")
 	add(r.Label != "", "comment", labelPrefix+r.Label)
 	return options
-}
-
-func parseOption(words []string) directive.Option {
-	name, value, _ := strings.Cut(strings.TrimPrefix(words[0], "--"), "=")
-	if !strings.HasPrefix(words[0], "--") {
-		name, value = words[0][1:2], words[0][2:]
-	}
-	return directive.Option{Name: canonical(name), Value: cmp.Or(value, strings.Join(words[1:], " ")), Words: words}
 }
 
 func parseOptions(raw []string, generated []directive.Option) ([]directive.Option, error) {
@@ -112,7 +93,7 @@ func parseOptions(raw []string, generated []directive.Option) ([]directive.Optio
 			return nil, directive.Refuse("options", fmt.Sprintf("Slurm takes one memory option, not both %s and %s; remove one", earlier.Words[0], words[0]))
 		case wantsGPUs && strings.HasPrefix(words[0], "--gres") && o.Name == "gres" && !strings.Contains(o.Value, "gpu"):
 			// Local disk and the like share this flag with GPUs, and only the last one counts.
-			o.Words = []string{"--gres=" + gpus.Value + "," + o.Value}
+			o = parseOption([]string{"--gres=" + gpus.Value + "," + o.Value})
 		}
 		options = append(options, o)
 	}

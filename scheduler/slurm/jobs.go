@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"gsub/internal/proc"
 	"gsub/scheduler"
@@ -24,7 +25,7 @@ func (s *Scheduler) Jobs(ctx context.Context, ids []string) ([]scheduler.Job, er
 			clusters = append(clusters, cluster)
 		}
 	}
-	fields := strings.Join([]string{"JobID:", "State:", "Reason:", "exit_code:", "Comment:", "WorkDir:"}, separator+",")
+	fields := strings.Join([]string{"JobID:", "State:", "Reason:", "exit_code:", "Comment:", "WorkDir:", "StartTime:"}, separator+",")
 	var jobs []scheduler.Job
 	for _, cluster := range clusters {
 		out, err := query(ctx, s.run, cluster, "squeue", "--noheader", "--all", "--states=all", "--user="+strconv.Itoa(os.Getuid()), "--Format="+fields+separator)
@@ -35,12 +36,14 @@ func (s *Scheduler) Jobs(ctx context.Context, ids []string) ([]scheduler.Job, er
 			f := strings.Split(line, separator)
 			if strings.HasPrefix(line, "CLUSTER: ") {
 				continue
-			} else if len(f) < 6 {
+			} else if len(f) < 7 {
 				return nil, fmt.Errorf("squeue printed %q, which is not a job", line)
 			}
 			status, _ := strconv.Atoi(f[3])
 			job := newJob(strings.TrimSuffix(f[0]+";"+cluster, ";"), f[1], f[2], syscall.WaitStatus(status))
-			job.Dir = f[5]
+			if job.Dir = f[5]; job.State == scheduler.Queued {
+				job.Start, _ = time.ParseInLocation("2006-01-02T15:04:05", f[6], time.Local)
+			}
 			if label, ours := strings.CutPrefix(f[4], labelPrefix); ours {
 				job.Label = label
 			}
@@ -79,9 +82,10 @@ func newJob(id, state, reason string, status syscall.WaitStatus) scheduler.Job {
 	state, _, _ = strings.Cut(strings.TrimRight(state, "+"), " ")
 	switch state {
 	case "PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "EXPEDITING":
+		var hopeless bool
 		job.State = scheduler.Queued
-		if reason != "None" {
-			job.Reason = reason
+		if job.Reason, hopeless = explain(reason); hopeless {
+			job.Cause = scheduler.Unfit
 		}
 	case "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT", "RESIZING", "SIGNALING", "STOPPED":
 		job.State = scheduler.Running
@@ -94,10 +98,14 @@ func newJob(id, state, reason string, status syscall.WaitStatus) scheduler.Job {
 	case "FAILED":
 		job.State = scheduler.Failed
 		if reason == "JobLaunchFailure" && status.Signal() == 53 {
-			job.ExitCode, job.Reason = 0, "Slurm could not start the script or open its log (JobLaunchFailure)"
+			job.ExitCode, job.Cause, job.Reason = 0, scheduler.NotStarted, "Slurm could not start the script or open its log (JobLaunchFailure)"
 		}
-	case "OUT_OF_MEMORY", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL":
-		job.State, job.Reason = scheduler.Failed, "Slurm ended it with "+state
+	case "OUT_OF_MEMORY":
+		job.State, job.Cause, job.Reason = scheduler.Failed, scheduler.OutOfMemory, "Slurm killed it for using more memory than it asked for"
+	case "NODE_FAIL", "BOOT_FAIL":
+		job.State, job.Cause, job.Reason = scheduler.Failed, scheduler.NodeLost, "its node was lost ("+state+")"
+	case "PREEMPTED":
+		job.State, job.Cause, job.Reason = scheduler.Failed, scheduler.Preempted, "it was preempted by a job of higher priority"
 	case "SPECIAL_EXIT":
 		job.State, job.Reason = scheduler.Stuck, "Slurm holds it in SPECIAL_EXIT"
 	default:

@@ -74,7 +74,7 @@ func (s *Scheduler) Cancel(ctx context.Context, id string) error {
 	return err
 }
 
-var ofQueries = regexp.MustCompile(`^(SQUEUE|SACCT|SINFO|SCANCEL)_`)
+var ofQueries = regexp.MustCompile(`^(SQUEUE|SACCT|SINFO|SCANCEL)_|^SLURM_TIME_FORMAT$`)
 
 // query runs a command without the variables that filter or reshape its output.
 func query(ctx context.Context, run proc.Runner, cluster, program string, args ...string) (string, error) {

@@ -14,7 +14,7 @@ import (
 
 func TestHeader(t *testing.T) {
 	type R = scheduler.Request
-	facts := Facts{Queues: []scheduler.Queue{{GPUTypes: []string{"A100"}}}}
+	facts := Facts{Queues: []scheduler.Queue{{Nodes: []scheduler.Nodes{{GPUs: map[string]int{"A100": 4}}}}}}
 	for _, c := range []struct {
 		config    Config
 		request   R

@@ -6,7 +6,6 @@ start() { #: steps
   find_image #: container
   run_setup #: setup
   [[ $_mode == run ]] || return 0 #: steps
-  check_gpus #: gpu
   environment #: environment
   job #: steps
 } #: steps

@@ -13,7 +13,7 @@ environment() {
   use_toolchain
 }
 
-_scheduler_id=${SLURM_JOB_ID:-$$} _needs=0123456789ab _toolchain=0123456789ab _summary='CUDA 12.4, 1 packages' _time_limit=3570 _time_to_stop=20
+_scheduler_id=${SLURM_JOB_ID:-$$} _needs=0123456789ab _toolchain=0123456789ab _summary='CUDA 12.4, 1 packages' _gpus=1 _cuda=12.4 _driver=525 _capability=50 _time_limit=3570 _time_to_stop=20
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
 run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1"; }
@@ -21,7 +21,6 @@ run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; trap : USR1 USR2; $1
 start() {
   toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
   [[ $_mode == run ]] || return 0
-  check_gpus
   environment
   job
 }
@@ -43,11 +42,18 @@ make_folders() {
   export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
-check_gpus() {
-  local limit
-  limit=$(ulimit -v)
-  [[ $limit == unlimited ]] || ((limit >= 32 << 20)) || say "warning: address space is capped at $((limit >> 10)) MiB (ulimit -v), and CUDA can fail under 32 GiB"
+check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler it only warns of missing ones
+  local limit cards ids count card=() stop=die query=(timeout 60 nvidia-smi '--format=csv,noheader')
+  limit=$(ulimit -v); [[ $limit == unlimited ]] || ((limit >= 32 << 20)) || say "warning: address space is capped at $((limit >> 10)) MiB (ulimit -v), and CUDA can fail under 32 GiB"
   say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
+  cards=$("${query[@]}" --query-gpu=name,driver_version,compute_cap 2>&1) || cards=$("${query[@]}" --query-gpu=name,driver_version 2>&1)
+  [[ $? != 127 || ! -e /dev/kfd && ! $(compgen -G '/dev/nvidia[0-9]*') ]] || return 0 # GPUs, but no nvidia-smi to ask
+  count=$(grep ', [0-9]' <<<"$cards" | tee "${_seen:-/dev/null}" | wc -l); IFS=, read -ra ids <<<"$CUDA_VISIBLE_DEVICES"
+  [[ ! ${CUDA_VISIBLE_DEVICES+set} || ${#ids[@]} -gt $count && ${ids[0]} != MIG-* ]] || count=${#ids[@]}
+  [[ $_scheduler_id != "$$" ]] || stop='say warning:'; [[ $cards != *', '[0-9]* ]] || IFS=', ' read -ra card <<<"${cards#*, }"
+  ((count >= _gpus)) || $stop "the job asked for $_gpus GPU(s), and has $count on $HOSTNAME$([[ ${card[0]} ]] || head -n 1 <<<": ${cards/#timeout: */no nvidia-smi}")"
+  [[ ${card[0]} != [0-9]* ]] || ((${card[0]%%.*} >= _driver)) || die "driver ${card[0]} on $HOSTNAME is too old for CUDA $_cuda, which needs $_driver or later"
+  [[ ${card[1]} != [0-9]* ]] || ((${card[1]/./} >= _capability)) || die "the ${cards%%,*} on $HOSTNAME is too old a GPU for this job's CUDA $_cuda or its cuDNN"
 }
 
 locked() ( # PATH COMMAND. The lock only saves duplicate work, so a dead or silent owner loses it.
@@ -139,7 +145,7 @@ finish() { # the exit record is there because accounting is often late or absent
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _tmp _image _stop _helpers _litter GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _image _stop _helpers _litter _monitor _seen GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
@@ -147,7 +153,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
-  (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
+  [[ ! $_run ]] || check_gpus
+  ${_monitor:+monitor}; (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
   # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short.

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -20,6 +20,7 @@ import (
 // Option is one directive.
 type Option struct {
 	Name  string // options of one name replace each other
+	Flag  string // as typed, where that says more than Name
 	Value string
 	Words []string
 }
@@ -124,22 +125,10 @@ func JobName(name string) string {
 	return safe[:min(len(safe), 64)]
 }
 
-// Clock writes a duration in three fields, the one form that all schedulers read alike.
-func Clock(d time.Duration) string {
-	s := int64((d + time.Second - 1) / time.Second)
-	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
-}
-
-// Share divides a total, rounding up.
-func Share(total int64, among int) int64 {
-	n := int64(max(among, 1))
-	return (total + n - 1) / n
-}
-
 // Spelling returns the GPU type as the site spells it. Schedulers match types exactly.
 func Spelling(gpuType string, queues []scheduler.Queue) string {
 	for _, q := range queues {
-		for _, known := range q.GPUTypes {
+		for _, known := range q.GPUTypes() {
 			if strings.EqualFold(known, gpuType) {
 				return known
 			}
@@ -168,16 +157,18 @@ func Receipt(id *regexp.Regexp, stdout, stderr string, err error) (scheduler.Rec
 	return scheduler.Receipt{}, fmt.Errorf("%w: no job id in %q", scheduler.ErrUncertain, strings.TrimSpace(stdout+stderr))
 }
 
-// Size writes an amount of MiB in the larger unit that keeps it whole.
-func Size(mib int64) string {
-	if mib%1024 == 0 {
-		return fmt.Sprintf("%dG", mib/1024)
-	}
-	return fmt.Sprintf("%dM", mib)
-}
-
 // Owned refuses a raw option that would take the log or the run out of gsub's sight.
 func Owned(flag string) error {
 	return Refuse("options", fmt.Sprintf("option %s is not allowed: gsub submits one job and keeps its folder and log under the work directory, "+
 		"which nodes can always see; remove it, and read the log with `gsub logs`", flag))
 }
+
+// Stub returns a script that has a header's directives and does nothing.
+func Stub(h scheduler.Header) io.Reader {
+	return strings.NewReader("#!/bin/bash\n" + strings.Join(h.Lines, "\n") + "\ntrue\n")
+}
+
+var outOfReach = regexp.MustCompile(`(?i)unable to contact|unable to send message|commlib|cannot connect|connection refused|could not establish|temporarily unable|try again`)
+
+// Silent reports whether a client's message means that the scheduler did not answer.
+func Silent(said string) bool { return lostReply.MatchString(said) || outOfReach.MatchString(said) }

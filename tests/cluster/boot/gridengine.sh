@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Grid Engine: queues pascal and pascal_intr on node1, hopper on node2, all with csh as their shell.
+# Grid Engine: queues pascal and pascal_intr on node1, hopper on node2, wide on both, and paused,
+# which is disabled. All have csh as their shell, and bob is a manager.
 # The names are unusual on purpose, since gsub has to find them: GPUs are "cards" and
 # memory is "ram", both counted per slot, and the single-node environment is "inbox".
 
@@ -17,6 +18,9 @@ add_environment() { # NAME RULE
 
 add_node() { # NODE GPU
   qconf -ah "$1"
+  # A job's processes are found by a group id, and the nodes see each other's processes.
+  echo "gid_range 6${1#node}000-6${1#node}999" >"/run/$1"
+  qconf -Aconf "/run/$1"
   printf '%s\n' "hostname $1" 'load_scaling NONE' "complex_values cards=4,ram=256G,card_model=$2" \
     'user_lists NONE' 'xuser_lists NONE' 'projects NONE' 'xprojects NONE' 'usage_scaling NONE' \
     'report_variables NONE' | load -Ae
@@ -56,7 +60,12 @@ start_gridengine() {
   add_queue pascal node1 BATCH posix_compliant
   add_queue pascal_intr node1 INTERACTIVE posix_compliant
   add_queue hopper node2 BATCH unix_behavior
+  add_queue wide 'node1 node2' BATCH posix_compliant
+  qconf -mattr queue h_rt 168:00:00 wide
+  add_queue paused node2 BATCH posix_compliant
+  qmod -d paused
+  qconf -am bob
 }
 
 qmaster_ready() { qconf -sh >/dev/null; }
-gridengine_ready() { [[ $(qstat -f | awk '/@node/ && NF == 5 && $4 != "-NA-"' | wc -l) == 3 ]]; }
+gridengine_ready() { [[ $(qstat -f | awk '/@node/ && NF == 5 && $4 != "-NA-"' | wc -l) == 5 ]]; }

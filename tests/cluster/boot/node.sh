@@ -41,3 +41,5 @@ printf 'name=%q compute_cap=%q driver_version=%q\n' "$2" "$3" "$4" >/usr/local/g
 
 slurmd
 sge_execd
+until [[ -e /run/ledger.pid ]]; do sleep 0.1; done
+SLURM_CONF=/etc/slurm/ledger/slurm.conf slurmd

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Slurm with no accounting: partitions pascal (the default) and pascal_intr on node1, hopper on node2.
+# Slurm with no accounting: partitions pascal (the default) and pascal_intr on node1, hopper on node2,
+# wide on both, and paused, which takes jobs but starts none.
 
 start_slurm() {
   mkdir -p /etc/slurm /var/spool/{slurmctld,slurmd} /var/log/slurm
@@ -30,6 +31,8 @@ NodeName=node2 CPUs=32 RealMemory=262144 Gres=gpu:h100:4
 PartitionName=pascal Nodes=node1 MaxTime=48:00:00 Default=YES
 PartitionName=pascal_intr Nodes=node1 MaxTime=48:00:00
 PartitionName=hopper Nodes=node2 MaxTime=48:00:00
+PartitionName=wide Nodes=node1,node2 MaxTime=7-0
+PartitionName=paused Nodes=node2 MaxTime=48:00:00 State=DOWN
 END
   cat >/etc/slurm/gres.conf <<'END'
 NodeName=node1 Name=gpu Type=p100 File=/dev/nvidia[0-3]
@@ -41,4 +44,4 @@ END
   slurmctld
 }
 
-slurm_ready() { [[ $(sinfo -h -N -t idle -o %T | grep -cx idle) == 3 ]]; }
+slurm_ready() { [[ $(sinfo -h -N -t idle -o %T | grep -cx idle) -ge 5 ]]; }

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"gsub/internal/input"
+	"gsub/internal/launch"
+	"gsub/scheduler"
+)
+
+func (w *world) checkCommand() *cli.Command {
+	return w.command(&cli.Command{
+		Name: "check", ArgsUsage: "JOB.toml", Usage: "give every reason why a job would fail here, and submit nothing",
+		Flags: []cli.Flag{flag("here", "as it would run on this machine"), setFlag(), jsonFlag()},
+	}, 1, 1, func(c *cli.Context, s *launch.Session) error {
+		if c.Bool("here") {
+			s.SchedulerFlag = scheduler.Local
+		}
+		j, err := s.Plan(c.Context, c.Args().First(), launch.Options{Sets: c.StringSlice("set"), Lock: launch.SolveUnsaved, Check: true, Thorough: true})
+		result := struct {
+			OK       bool           `json:"ok"`
+			Problems input.Problems `json:"problems"`
+			Warnings []string       `json:"warnings"`
+			Start    time.Time      `json:"start,omitzero"`
+		}{OK: err == nil, Problems: append(input.Problems{}, problemsOf(err)...), Warnings: append([]string{}, w.warnings...)}
+		if err == nil {
+			result.Start = j.Verdict.Start
+			w.say("found nothing that would stop " + j.Job.Name + expected(j.Verdict.Start, s.Now()))
+		}
+		if c.Bool("json") {
+			return errors.Join(err, w.json().Encode(result))
+		}
+		return err
+	})
+}
+
+// expected words a scheduler's estimate, as the end of a sentence.
+func expected(start, now time.Time) string {
+	switch wait := start.Sub(now); {
+	case start.IsZero(), wait > 300*24*time.Hour: // Slurm adds a year for a job with no limit
+		return ""
+	case wait < time.Minute:
+		return "; the scheduler expects it to start at once"
+	default:
+		return "; the scheduler expects it to start in " + input.TimeText(int64(wait.Round(time.Minute).Seconds())) + ", at " + start.Format("Jan 02 15:04")
+	}
+}

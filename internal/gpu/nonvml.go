@@ -1,0 +1,5 @@
+//go:build !cgo
+
+package gpu
+
+func openNVML(string) Reader { return nil }

@@ -1,0 +1,58 @@
+package directive
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Clock writes a duration in three fields, the one form that all schedulers read alike.
+func Clock(d time.Duration) string {
+	s := int64((d + time.Second - 1) / time.Second)
+	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
+}
+
+// ReadClock reads [[hours:]minutes:]seconds, in which a field may be empty. Anything else gives 0.
+func ReadClock(text string) time.Duration {
+	total := 0.0
+	for field := range strings.SplitSeq(text, ":") {
+		n, err := strconv.ParseFloat("0"+field, 64)
+		if total = total*60 + n; err != nil || total > 1e9 {
+			return 0
+		}
+	}
+	return time.Duration(total) * time.Second
+}
+
+// Share divides a total, rounding up.
+func Share(total int64, among int) int64 {
+	n := int64(max(among, 1))
+	return (total + n - 1) / n
+}
+
+var size = regexp.MustCompile(`^(\d{1,15}(?:\.\d*)?)([kmgt]?)b?$`)
+
+// ReadSize reads an amount in binary units as MiB, rounding up. A bare number counts in unit: one of
+// "", "k" and "m". Anything else gives 0.
+func ReadSize(text, unit string) int64 {
+	m := size.FindStringSubmatch(strings.ToLower(text))
+	if m == nil {
+		return 0
+	} else if m[2] != "" {
+		unit = m[2]
+	}
+	n, _ := strconv.ParseFloat(m[1], 64)
+	return int64(min(math.Ceil(n*math.Pow(1024, float64(strings.Index(" kmgt", unit)-2))), 1<<40))
+}
+
+// Count reads a whole number; anything else gives 0.
+func Count(text string) int {
+	n, err := strconv.ParseUint(text, 10, 20)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}

@@ -1,0 +1,59 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Queue is what a scheduler tells of one queue or partition. A zero limit is none, or is not known.
+type Queue struct {
+	Name         string
+	Default      bool
+	Interactive  bool // it is meant for sessions only
+	Closed       bool // it starts no jobs for now
+	MaxTime      time.Duration
+	MaxNodes     int
+	AddressSpace int64 // MiB for each core, where the queue caps it
+	Nodes        []Nodes
+}
+
+// Nodes is a queue's nodes of one shape. GPUs are by type, in the site's spelling, which may be empty.
+type Nodes struct {
+	CPUs   int
+	Memory int64          // MiB
+	GPUs   map[string]int // in each node
+
+	Count, Down int
+	FreeGPUs    map[string]int // in all that are not down
+}
+
+// Add counts nodes in with the queue's others of their shape.
+func (q *Queue) Add(n Nodes) {
+	i := slices.IndexFunc(q.Nodes, func(old Nodes) bool {
+		return old.CPUs == n.CPUs && old.Memory == n.Memory && maps.Equal(old.GPUs, n.GPUs)
+	})
+	if i < 0 {
+		i, q.Nodes = len(q.Nodes), append(q.Nodes, Nodes{CPUs: n.CPUs, Memory: n.Memory, GPUs: n.GPUs, FreeGPUs: map[string]int{}})
+	}
+	q.Nodes[i].Count += n.Count
+	q.Nodes[i].Down += n.Down
+	for model, free := range n.FreeGPUs {
+		q.Nodes[i].FreeGPUs[model] += free
+	}
+}
+
+// HasGPUs reports whether any of the queue's nodes is known to have one.
+func (q Queue) HasGPUs() bool {
+	return slices.ContainsFunc(q.Nodes, func(n Nodes) bool { return len(n.GPUs) > 0 })
+}
+
+// GPUTypes lists the types that have a name, in order.
+func (q Queue) GPUTypes() []string {
+	var types []string
+	for _, n := range q.Nodes {
+		types = slices.AppendSeq(types, maps.Keys(n.GPUs))
+	}
+	slices.Sort(types)
+	return slices.DeleteFunc(slices.Compact(types), func(t string) bool { return t == "" })
+}
