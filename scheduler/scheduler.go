@@ -45,19 +45,22 @@ var (
 
 // Request is what a job asks of each of its nodes. Zero values ask for nothing.
 type Request struct {
-	Name    string
-	Queue   string
-	Account string
-	Nodes   int
-	Ranks   int // processes on each node, which share its CPUs
-	GPUs    int
-	GPUType string
-	CPUs    int
-	Memory  int64 // MiB
-	Time    time.Duration
-	Label   string   // letters, digits and _ that come back in Job.Label
-	Options []string // raw; each replaces the generated option of its name
-	Omit    []string // generated options to leave out
+	Name        string
+	Queue       string
+	Account     string
+	Nodes       int
+	Ranks       int // processes on each node, which share its CPUs
+	GPUs        int
+	GPUType     string
+	CPUs        int
+	Memory      int64 // MiB
+	Time        time.Duration
+	Tasks       int      // makes it an array job of so many, or of the most that the cluster allows
+	MaxParallel int      // of those
+	Rerun       bool     // the job may be queued again
+	Label       string   // letters, digits and _ that come back in Job.Label
+	Options     []string // raw; each replaces the generated option of its name
+	Omit        []string // generated options to leave out
 }
 
 // RequestError says why a request cannot be written for this cluster.
@@ -95,8 +98,11 @@ type Submission struct {
 	Header Header
 	Script string
 	Args   []string
-	Dir    string // where the job starts
-	Log    string
+	Dir    string   // where the job starts
+	Log    string   // for an array job, a folder in which each element's is ID.INDEX
+	Tasks  int      // the elements of an array job, in place of the header's
+	After  []string // jobs that must succeed first; Grid Engine only waits for their end
+	Behind []string // jobs that must end first
 	Within string   // for a session: a running job to join, in place of Header
 	Env    []string // the submitting shell's environment; it does not reach a queued job
 }
@@ -145,6 +151,7 @@ type Job struct {
 	Cause    Cause
 	Start    time.Time // of a queued job, as the scheduler expects it
 	ExitCode int       // the script's, once the job has ended; 0 if it never ran
+	Tasks    []int     // of an array job, the elements that this entry is about; others have entries of their own
 	Dir      string
 	Label    string
 }

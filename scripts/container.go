@@ -72,11 +72,11 @@ func (s Script) containerFeatures(b *builder) []string {
 	on["container"], on["runtime"], on["tool"] = true, true, !on["site_runtime"]
 	on["micromamba"], on["modules"] = on["micromamba"] || on["tool"], on["runtime_modules"]
 	on["writable"], on["snapshot"], on["binds"], on["inside"] = c.Writable, s.Snapshot, len(c.Binds) > 0, len(s.activation()) > 0
-	on["direct"] = on["args"] && s.direct()
+	on["direct"] = on["args"] && s.direct() && !on["launcher"]
 	on["image_input"] = c.Checksum != "" && (c.Source.Kind == sif.DockerArchive || c.Source.Kind == sif.OCILayout)
 	on["image"] = on["image_input"] || c.Source.Kind == sif.Registry || c.Source.Kind == sif.ORAS
 
-	passed := slices.Clone(s.PassEnv)
+	passed := slices.Concat(s.PassEnv, s.Sweep.Names)
 	for _, v := range s.Env {
 		if on["direct"] {
 			passed = append(passed, v.Name)

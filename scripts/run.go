@@ -1,6 +1,9 @@
 package scripts
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Run is what belongs to one run or one person. It travels beside the script, which is given
 // the arguments "run" and a file with the text of Render.
@@ -16,17 +19,30 @@ type Run struct {
 	Image, ImageCopy string // a SIF of the user's, and the copy for a node that cannot see it
 	Session          string // bash to run in place of the job's command, on the caller's streams
 	Env              []string
+	Visit            bool // that session is beside a running job, which has done all else
+	Sweep            bool
+	Lasting          bool // the script is started more than once
+	After            []Parent
 	Monitor          string // a gsub that nodes see, to sample the job's use
 	Seen             string // a folder for notes on what the queue's nodes have
 	CUDA             string // that of the image, where the script does not know it
 	Unchecked        bool   // the driver and the GPU's model do not stop the job
 }
 
+// Parent is a run beside this one that must have succeeded, with all of its tasks if it has any.
+type Parent struct {
+	ID    string
+	Tasks int
+}
+
 // Render returns the file that the script reads.
 func (r Run) Render() string {
-	b := builder{features: map[string]bool{"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets, "image": r.Image != "", "monitor": r.Monitor != "", "seen": r.Seen != ""}}
+	b := builder{features: map[string]bool{
+		"mirror": r.Mirror != "", "snapshot": r.Snapshot, "secrets": r.Secrets, "image": r.Image != "", "monitor": r.Monitor != "", "seen": r.Seen != "",
+		"visit": r.Visit, "sweep": r.Sweep, "lasting": r.Lasting, "after": len(r.After) > 0,
+	}}
 	b.WriteString(Exports(append([]string{"GSUB_RUN=" + r.ID, "GSUB_WORK=" + r.Work, "GSUB_PROJECT=" + r.Project}, r.Env...)))
-	b.lines("_run=" + quote(r.Dir) + " _witness=" + quote(r.Witness) + " _mirror=" + quote(r.Mirror) + " _monitor=" + quote(r.Monitor) + " _seen=" + quote(r.Seen))
+	b.lines("_run=" + quote(r.Dir) + " _record=$_run _witness=" + quote(r.Witness) + " _mirror=" + quote(r.Mirror) + " _monitor=" + quote(r.Monitor) + " _seen=" + quote(r.Seen))
 	if r.Unchecked {
 		b.lines(floor("", ""))
 	} else if r.CUDA != "" {
@@ -34,6 +50,9 @@ func (r Run) Render() string {
 	}
 	if r.Image != "" {
 		b.lines("_image=" + quote(r.Image) + " _image_copy=" + quote(r.ImageCopy))
+	}
+	for _, parent := range r.After {
+		b.lines(fmt.Sprintf("_after+=(%s %d)", quote(parent.ID), max(parent.Tasks, 1)))
 	}
 	b.part("context")
 	if r.Session != "" {

@@ -18,6 +18,13 @@ import (
 
 const format = 1
 
+// dialects has, for each scheduler, its command and the variables with a job's id and an array's index.
+var dialects = map[string]struct{ submit, id, index string }{
+	scheduler.Slurm:      {"sbatch", "${SLURM_JOB_ID:-$$}", "$SLURM_ARRAY_TASK_ID"},
+	scheduler.GridEngine: {"qsub", "${JOB_ID:-$$}", "${SGE_TASK_ID#undefined}"},
+	scheduler.Local:      {"bash", "$$", "''"},
+}
+
 // Script is all that a script's bytes depend on.
 type Script struct {
 	Name        string
@@ -36,6 +43,11 @@ type Script struct {
 	Toolchain   env.Toolchain
 	ToolchainID string // empty for no toolchain
 	PipOptions  []string
+
+	Launch     Launch
+	Sweep      Sweep
+	Checkpoint Checkpoint
+	Stage      Stage
 
 	Container Container
 	Snapshot  bool
@@ -90,12 +102,13 @@ func (s Script) Render() string {
 		"cuda":             t.HasCUDA(),
 	}}
 	on := b.features
+	s.trainingFeatures(on)
 	containerSettings := s.containerFeatures(&b)
 	on["lock"], on["checksum"] = on["toolchain"] || on["setup"] || on["container"], on["wheels"] || on["archives"] || on["image_input"]
-	on["steps"] = on["setup"] || on["environment"] || on["container"]
+	on["steps"] = on["setup"] || on["environment"] || on["container"] || on["stage"] || on["checkpoint"]
 
 	s.header(&b)
-	b.function("job", s.launcher(s.Container.WorkDir)+s.Command.line())
+	b.function("job", s.launcher(s.Container.WorkDir)+map[bool]string{true: "launch "}[on["launcher"]]+s.Command.line())
 	if on["setup"] {
 		b.function("setup", s.launcher("")+s.Setup.line())
 	}
@@ -111,17 +124,31 @@ func (s Script) Render() string {
 		}
 		b.function("ports", lines...)
 	}
+	if on["stage"] {
+		b.function("stage", s.stageFunction()...)
+	}
+	if on["grid"] {
+		b.function("sweep", s.Sweep.function()...)
+	}
 	s.containerFunctions(&b)
 	b.lines("")
 	s.settings(&b, stopAfter, stopWithin)
+	b.lines(s.trainingSettings(on, stopAfter)...)
 	b.lines(containerSettings...)
 	b.part("messages")
 	b.part("command")
 	b.part("start")
 	b.part("folders")
-	b.optional("gpu", "ports", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
+	if on["ports"] || on["launcher"] {
+		b.part("ports")
+	}
+	b.optional("gpu", "sweep", "stage", "offer", "checkpoint", "launcher", "nodes", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
 		"tool", "runtime", "image", "container")
 	b.part("main")
+	if on["sweep"] && !on["grid"] {
+		b.function("sweep", s.Sweep.function()...)
+		b.lines("")
+	}
 	if on["toolchain"] {
 		s.packages(&b)
 	}
@@ -130,7 +157,7 @@ func (s Script) Render() string {
 }
 
 func (s Script) header(b *builder) {
-	submit := cmp.Or(map[string]string{scheduler.Slurm: "sbatch", scheduler.GridEngine: "qsub"}[s.Header.Scheduler], "bash") + " THIS_FILE"
+	submit := dialects[s.Header.Scheduler].submit + " THIS_FILE"
 	if b.features["lock"] {
 		submit = "bash THIS_FILE prepare, where there is a network, then " + submit
 	}
@@ -170,12 +197,15 @@ func (s Script) clock() (after, within int) {
 		return after, 10
 	}
 	margin := min(max(limit/10, 2), 30)
+	if len(s.Stage.Out) > 0 { // most of a wider margin is for the copy
+		margin = min(max(limit/10, 3), 600)
+		return max(min(after, limit-margin), 1), min(margin/3, 30)
+	}
 	return max(min(after, limit-margin), 1), margin * 2 / 3
 }
 
 func (s Script) settings(b *builder, stopAfter, stopWithin int) {
-	id := cmp.Or(map[string]string{scheduler.Slurm: "${SLURM_JOB_ID:-$$}", scheduler.GridEngine: "${JOB_ID:-$$}"}[s.Header.Scheduler], "$$")
-	words := []string{"_scheduler_id=" + id, "_needs=" + quote(s.Label())}
+	words := []string{"_scheduler_id=" + dialects[s.Header.Scheduler].id, "_needs=" + quote(s.Label())}
 	add := func(feature bool, name, value string) {
 		if feature {
 			words = append(words, "_"+name+"="+value)

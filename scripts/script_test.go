@@ -86,7 +86,15 @@ func samples() map[string]Script {
 		Source: sif.Source{Kind: sif.OCILayout, Path: "layout", Ref: "v1"}, ID: "ba9876543210", Checksum: sum, WorkDir: "/opt/app", Writable: true,
 		Runtime: Runtime{Program: "singularity", Modules: []string{"singularitypro"}},
 	}
-	return map[string]Script{"container": container, "everything": writable, "plain": plain, "toolchain": gpu, "full": full}
+	training := plain
+	training.GPUs, training.Time, training.Header.Limit, training.Header.Asked = 2, time.Hour, time.Hour, scheduler.Request{Nodes: 2, CPUs: 8, Tasks: 4}
+	training.Launch, training.Checkpoint, training.Stage = Launch{"torchrun", 2}, Checkpoint{"USR1", time.Minute, 3}, Stage{[]string{"data.tar"}, []string{"results"}}
+	training.Sweep = Sweep{Names: []string{"lr", "seed"}, Grid: [][]string{{"0.1", "1e-4"}, {"1", "2", "3"}}, MaxParallel: 2}
+	writable.Launch, writable.Checkpoint, writable.Stage, writable.Header.Asked = Launch{"mpi", 2}, Checkpoint{"USR2", time.Minute, 3}, training.Stage, training.Header.Asked
+	writable.Sweep = Sweep{Names: []string{"note"}, Rows: [][]string{{"a b"}, {""}, {"3"}, {"4"}, {"5"}}}
+	ranks := plain
+	ranks.Launch = Launch{"ranks", 2}
+	return map[string]Script{"training": training, "ranks": ranks, "container": container, "everything": writable, "plain": plain, "toolchain": gpu, "full": full}
 }
 
 // The golden scripts are checked by shellcheck with the rest of the tree.

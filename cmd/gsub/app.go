@@ -83,7 +83,7 @@ func (w *world) run(ctx context.Context, args []string) error {
 		Flags:          []cli.Flag{flag("version", "print gsub's version")},
 		Commands: []*cli.Command{
 			w.submitCommand(), w.initCommand(), w.checkCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
-			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.queuesCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
+			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.retryCommand(), w.queuesCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if !c.Bool("version") {

@@ -65,7 +65,7 @@ func candidates(c *cli.Context, s *launch.Session, words []string, typed string)
 		}
 	case previous == "--queue", path == "site probe":
 		return s.QueueNames(c.Context)
-	case slices.Contains([]string{"status", "logs", "cancel", "shell"}, path):
+	case slices.Contains([]string{"status", "logs", "cancel", "retry", "shell"}, path), previous == "--after":
 		store, err := s.Runs()
 		for r := range store.All {
 			if err != nil || len(all) > 100 {

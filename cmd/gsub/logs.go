@@ -1,22 +1,40 @@
 package main
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/urfave/cli/v2"
 
+	"gsub/internal/files"
 	"gsub/internal/launch"
+	"gsub/internal/runs"
 	"gsub/scheduler"
 )
+
+func taskFlag() cli.Flag {
+	return &cli.IntFlag{Name: "task", Usage: "just task `N` of a sweep, counting from 1", DefaultText: "all"}
+}
+
+// findRun returns the run, or the task of it, that a command line names.
+func findRun(c *cli.Context, s *launch.Session) (*runs.Run, error) {
+	store, err := s.Runs()
+	if err != nil {
+		return nil, err
+	}
+	r, err := store.Latest(c.Args().First())
+	if err != nil || !c.IsSet("task") {
+		return r, err
+	}
+	return r.Task(c.Int("task"))
+}
 
 func (w *world) logsCommand() *cli.Command {
 	return w.command(&cli.Command{
 		Name: "logs", ArgsUsage: "[RUN]", Usage: "print a run's log, by default the latest run's",
-		Flags: []cli.Flag{flag("follow", "go on printing until the run ends", "f")},
+		Flags: []cli.Flag{flag("follow", "go on printing until the run ends", "f"), taskFlag()},
 	}, 0, 1, func(c *cli.Context, s *launch.Session) error {
-		store, err := s.Runs()
-		if err != nil {
-			return err
-		}
-		r, err := store.Latest(c.Args().First())
+		r, err := findRun(c, s)
 		if err != nil {
 			return err
 		}
@@ -27,10 +45,25 @@ func (w *world) logsCommand() *cli.Command {
 			}
 			return err
 		}
-		size, err := r.CopyLog(w.stdout, 0)
+		size, err := copyLogs(r, w.stdout)
 		if size == 0 && err == nil {
 			w.say("no log: " + verdict(s.Tracker().Report(c.Context, r)))
 		}
 		return err
 	})
+}
+
+// copyLogs writes a run's log, or each of its tasks' under a heading.
+func copyLogs(r *runs.Run, to io.Writer) (size int64, err error) {
+	if r.Tasks == 0 {
+		return r.CopyLog(to, 0)
+	}
+	for i, task := range r.TaskRuns() {
+		if files.Exists(task.Log()) && err == nil {
+			fmt.Fprintf(to, "==> task %d <==\n", i+1)
+			_, err = task.CopyLog(to, 0)
+			size++
+		}
+	}
+	return size, err
 }

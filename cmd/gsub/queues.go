@@ -57,7 +57,7 @@ func newQueueRow(q scheduler.Queue) queueRow {
 func (q queueRow) cells() []string {
 	var gpus, free, notes []string
 	for _, g := range q.GPUs {
-		gpus, free = append(gpus, fmt.Sprintf("%d %s", g.PerNode, cmp.Or(g.Type, "GPUs"))), append(free, fmt.Sprintf("%d of %d", g.Free, g.Total))
+		gpus, free = append(gpus, strings.TrimSpace(fmt.Sprint(g.PerNode, " ", g.Type))), append(free, fmt.Sprintf("%d of %d", g.Free, g.Total))
 	}
 	for note, holds := range map[string]bool{
 		"default": q.Default, "interactive": q.Interactive, "closed": q.Closed,

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,10 @@ func reportRows(r *runs.Run, s runs.Report, tunnel string) [][]string {
 		{"cause", strings.ReplaceAll(s.Cause, "_", " ")},
 		{"evidence", s.Evidence},
 		{"fix", s.Fix},
-		{"exit code", exitCode(s.Status)},
+		{"exit code", exitCode(s.Outcome)},
+		{"tasks", tally(s.Tasks)},
+		{"attempt", map[bool]string{true: fmt.Sprintf("%d of at most %d", s.Attempt, r.Restarts+1)}[s.Attempt > 0]},
+		{"after", strings.Join(r.After, ", ")},
 		{"job", strings.TrimSpace(s.SchedulerID + " on " + s.Scheduler)},
 		{"submitted", s.Submitted.Local().Format(time.DateTime)},
 		{"ran", ran(s.Status)},
@@ -36,10 +40,13 @@ func reportRows(r *runs.Run, s runs.Report, tunnel string) [][]string {
 		{"tunnel", tunnel},
 		{"services", strings.Join(services, ", ")},
 		{"folder", s.Folder},
-		{"log", s.Log},
-		{"results", s.Out},
 	}
-	if len(s.Usage) == 0 && !s.Started.IsZero() {
+	if r.Tasks > 0 {
+		rows = append(rows, []string{"results", r.Path("tasks/N/out")})
+	} else {
+		rows = append(rows, []string{"log", s.Log}, []string{"results", s.Out})
+	}
+	if r.Tasks == 0 && len(s.Usage) == 0 && !s.Started.IsZero() {
 		rows = append(rows, []string{"usage", "not measured"})
 	}
 	for _, n := range s.Usage {
@@ -91,6 +98,48 @@ func usageRows(n usage.Node, asked runs.Asked) [][]string {
 	}
 	if unmetered < len(n.GPUs) {
 		rows = append(rows, []string{"energy", fmt.Sprintf("%.2f Wh, in %d of %d GPUs", energy, len(n.GPUs)-unmetered, max(asked.GPUs, len(n.GPUs)))})
+	}
+	return rows
+}
+
+// tally counts tasks by their state.
+func tally(tasks []runs.Task) string {
+	counts := map[scheduler.State]int{}
+	for _, task := range tasks {
+		counts[task.State]++
+	}
+	var words []string
+	for _, state := range slices.Sorted(maps.Keys(counts)) {
+		words = append(words, fmt.Sprint(counts[state], " ", state))
+	}
+	return strings.Join(words, ", ")
+}
+
+// taskRows lists a sweep's tasks. Of many, it takes first those that went wrong and those that run.
+func taskRows(r *runs.Run, tasks []runs.Task, all bool) [][]string {
+	const most = 50
+	left := len(tasks) - most
+	if tasks = slices.Clone(tasks); left > 0 && !all {
+		dull := func(t runs.Task) int {
+			return slices.Index([]scheduler.State{scheduler.Running, scheduler.Cancelled, scheduler.Queued, scheduler.Succeeded}, t.State)
+		}
+		slices.SortStableFunc(tasks, func(a, b runs.Task) int { return dull(a) - dull(b) })
+		tasks = slices.SortedFunc(slices.Values(tasks[:most]), func(a, b runs.Task) int { return a.Task - b.Task })
+	}
+	names := r.Sweep().Names
+	rows := [][]string{slices.Concat([]string{"TASK"}, names, []string{"STATE", "EXIT", "REASON"})}
+	for _, task := range tasks {
+		row := []string{fmt.Sprint(task.Task)}
+		for _, name := range names {
+			row = append(row, strings.Join(strings.Fields(task.Values[name]), " "))
+		}
+		if task.State == scheduler.Queued {
+			task.Reason = ""
+		}
+		rows = append(rows, append(row, string(task.State), exitCode(task.Outcome), task.Reason))
+	}
+	if left > 0 && !all {
+		rows = append(rows, []string{fmt.Sprintf("and %d more; --all shows them", left)})
 	}
 	return rows
 }

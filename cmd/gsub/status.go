@@ -26,15 +26,15 @@ type view func() (states string, live bool, err error)
 func (w *world) statusCommand() *cli.Command {
 	return w.command(&cli.Command{
 		Name: "status", ArgsUsage: "[RUN]", Usage: "list runs, or explain one by its id, its job's id or its job's name",
-		Flags: []cli.Flag{flag("all", "list all ended runs, not just the latest", "a"), flag("watch", "keep it up to date while any run is live", "w"), jsonFlag()},
+		Flags: []cli.Flag{flag("all", "list all ended runs, or all tasks", "a"), flag("watch", "keep it up to date while any run is live", "w"), taskFlag(), jsonFlag()},
 	}, 0, 1, func(c *cli.Context, s *launch.Session) error {
 		store, err := s.Runs()
 		if err != nil {
 			return err
 		}
 		show := func() (string, bool, error) { return w.listRuns(c, s, store) }
-		if c.NArg() > 0 {
-			r, err := store.Latest(c.Args().First())
+		if c.NArg() > 0 || c.IsSet("task") {
+			r, err := findRun(c, s)
 			if err != nil {
 				return err
 			}
@@ -85,7 +85,7 @@ func (w *world) listRuns(c *cli.Context, s *launch.Session, store runs.Store) (s
 			ended++
 		}
 		if s.Live || ended <= recentRuns || all {
-			rows = append(rows, []string{s.ID, s.Name, s.SchedulerID, string(s.State), exitCode(s), s.Submitted.Local().Format("Jan 02 15:04"), ran(s)})
+			rows = append(rows, []string{s.ID, s.Name, s.SchedulerID, string(s.State), exitCode(s.Outcome), s.Submitted.Local().Format("Jan 02 15:04"), ran(s)})
 		}
 	}
 	switch {
@@ -109,10 +109,14 @@ func (w *world) describeRun(c *cli.Context, s *launch.Session, r *runs.Run) (sta
 	} else {
 		err = w.table(reportRows(r, report, s.Tunnel(report.Status)))
 	}
-	return string(report.State) + report.Reason, !report.Final && report.State != scheduler.Failed, err
+	if !c.Bool("json") && r.Tasks > 0 && err == nil {
+		fmt.Fprintln(w.stdout)
+		err = w.table(taskRows(r, report.Tasks, c.Bool("all")))
+	}
+	return string(report.State) + report.Reason + tally(report.Tasks), !report.Final && report.State != scheduler.Failed, err
 }
 
-func exitCode(s runs.Status) string {
+func exitCode(s runs.Outcome) string {
 	if s.ExitCode == nil {
 		return ""
 	}

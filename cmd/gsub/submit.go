@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -25,13 +26,14 @@ func (w *world) submitCommand() *cli.Command {
 			flag("here", "run it on this machine, in the foreground"),
 			flag("dry-run", "print the script, and submit nothing"),
 			flag("locked", "fail rather than solve the toolchain"),
+			&cli.StringSliceFlag{Name: "after", Usage: "start only if `RUN` succeeds"},
 			noCheckFlag(), setFlag(), jsonFlag(),
 		},
 	}, 1, 1, w.submit)
 }
 
 func (w *world) submit(c *cli.Context, s *launch.Session) error {
-	o := launch.Options{Sets: c.StringSlice("set"), Check: true}
+	o := launch.Options{Sets: c.StringSlice("set"), After: c.StringSlice("after"), Check: true}
 	if c.Bool("here") {
 		s.SchedulerFlag = scheduler.Local
 		s.UseAllocation()
@@ -56,12 +58,24 @@ func (w *world) submit(c *cli.Context, s *launch.Session) error {
 	if err != nil {
 		return err
 	}
-	if here {
+	if work, _ := s.FindWork(); !here {
+		what, when := r.Name, expected(j.Verdict.Start, s.Now())
+		if r.Tasks > 0 {
+			what = fmt.Sprintf("the %d tasks of %s", r.Tasks, r.Name)
+		}
+		if len(r.After) > 0 {
+			when = ", to start after " + strings.Join(r.After, " and ")
+		}
+		w.say(fmt.Sprintf("submitted %s as job %s, with work directory %s%s; `gsub logs -f %s` follows its log", what, r.Parts[0].SchedulerID, work, when, r.ID))
+	}
+	return w.accompany(c, s, r)
+}
+
+// accompany prints a queued run's id, and stays with it if the flags say so or it runs here.
+func (w *world) accompany(c *cli.Context, s *launch.Session, r *runs.Run) error {
+	if r.Scheduler == scheduler.Local {
 		return w.finish(c, r.Explain(w.attend(c.Context, s, r)), false)
 	}
-
-	work, _ := s.FindWork()
-	w.say(fmt.Sprintf("submitted %s as job %s, with work directory %s%s; `gsub logs -f %s` follows its log", r.Name, r.SchedulerID, work, expected(j.Verdict.Start, s.Now()), r.ID))
 	var follow io.Writer
 	if c.Bool("follow") {
 		follow = w.stdout
@@ -82,7 +96,10 @@ func (w *world) submit(c *cli.Context, s *launch.Session) error {
 
 // wait follows a run to its end. An interrupt leaves the job as it is.
 func (w *world) wait(ctx context.Context, s *launch.Session, r *runs.Run, follow io.Writer) (runs.Status, error) {
-	status, err := s.Tracker().Wait(ctx, r, follow, func(status runs.Status) {
+	if follow != nil && r.Tasks > 0 {
+		w.say("a sweep's logs come at its end; `gsub logs -f --task N` follows one")
+	}
+	status, err := s.Tracker().Wait(ctx, r, map[bool]io.Writer{true: follow}[r.Tasks == 0], func(status runs.Status) {
 		if status.State == scheduler.Queued || status.State == scheduler.Unknown {
 			w.say(sentence(status))
 		}
@@ -90,6 +107,8 @@ func (w *world) wait(ctx context.Context, s *launch.Session, r *runs.Run, follow
 	if ctx.Err() != nil {
 		w.say(fmt.Sprintf("run %s goes on; `gsub cancel %[1]s` ends it", r.ID))
 		return status, exitWith(exitInterrupted)
+	} else if follow != nil && r.Tasks > 0 && err == nil {
+		_, err = copyLogs(r, follow)
 	}
 	return status, err
 }

@@ -155,6 +155,28 @@ func (t *Table) List(key string, to *[]string) bool {
 	return true
 }
 
+// Values reads an array of single values, of which numbers arrive as they were typed. One value is a list of one.
+func (t *Table) Values(key string) ([]string, bool) {
+	if !t.IsList(key) {
+		values := []string{""}
+		return values, t.Text(key, &values[0])
+	}
+	var items []toml.Primitive
+	_ = t.doc.meta.PrimitiveDecode(t.values[key], &items)
+	s := t.spot(key)
+	typed := slices.DeleteFunc(token.FindAllString(t.doc.text[min(s.start+1, s.end):max(s.end-1, s.start)], -1), func(word string) bool { return strings.ContainsAny(word[:1], "#,\n") })
+	if len(typed) != len(items) {
+		t.Problem(key, t.Name(key)+" takes a list of single values; put a list or a date in quotes")
+		return nil, false
+	}
+	for i, item := range items {
+		if strings.ContainsAny(typed[i][:1], `"'`) {
+			_ = t.doc.meta.PrimitiveDecode(item, &typed[i])
+		}
+	}
+	return typed, t.noNUL(key, strings.Join(typed, ""))
+}
+
 // Value reads a single value through parse, whose error completes the sentence `key = "value" ...`.
 func Value[T int | int64 | bool | string](t *Table, key string, to *T, parse func(string) (T, error)) bool {
 	var text string

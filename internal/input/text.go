@@ -13,24 +13,25 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-const sizeLimit = 1 << 20
-
 // ReadText returns a file as UTF-8 with LF line ends, however an editor saved it.
 // A missing file gives an error that is both Problems and fs.ErrNotExist.
-func ReadText(path string) (string, error) {
+func ReadText(path string) (string, error) { return ReadUpTo(path, 1) }
+
+// ReadUpTo is ReadText with a limit of so many MiB.
+func ReadUpTo(path string, mib int) (string, error) {
 	var data []byte
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, sizeLimit+1))
+		data, err = io.ReadAll(io.LimitReader(file, int64(mib)<<20+1))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", missing{Problems{{path, "no such file"}}}
 	} else if err != nil {
 		return "", Bad(path, errors.Unwrap(err).Error())
 	}
-	if len(data) > sizeLimit {
-		return "", Bad(path, "the file is over the limit of 1 MiB; keep long text in a file of its own")
+	if len(data) > mib<<20 {
+		return "", Bad(path, fmt.Sprintf("the file is over the limit of %d MiB; keep long text in a file of its own", mib))
 	}
 	return decode(path, data)
 }

@@ -14,19 +14,23 @@ import (
 
 // Job is a job file with one site's overrides and the command line's applied.
 type Job struct {
-	Name      string
-	Command   Command
-	Setup     Command
-	Modules   []string
-	Snapshot  bool
-	Ports     []Port
-	PassEnv   []string
-	Resources Resources
-	Toolchain Toolchain
-	Container Container
-	Env       []Variable
-	Options   Options
-	Warnings  input.Problems
+	Name       string
+	Command    Command
+	Setup      Command
+	Modules    []string
+	Launcher   string // empty for none
+	Snapshot   bool
+	Ports      []Port
+	PassEnv    []string
+	Resources  Resources
+	Toolchain  Toolchain
+	Container  Container
+	Env        []Variable
+	Sweep      Sweep
+	Checkpoint Checkpoint
+	Stage      Stage
+	Options    Options
+	Warnings   input.Problems
 
 	file   string
 	places map[string]string
@@ -41,9 +45,10 @@ type Command struct {
 // Empty reports whether there is nothing to run.
 func (c Command) Empty() bool { return strings.TrimSpace(c.Text) == "" && len(c.Args) == 0 }
 
-// Resources is what the job asks of its node.
+// Resources is what the job asks of each node.
 type Resources struct {
 	Queue, Account, GPUType string
+	Nodes, Ranks            int
 	GPUs, CPUs              int
 	Memory                  int64 // MiB
 	Time                    int64 // seconds
@@ -148,6 +153,7 @@ func (f *File) For(site string) (*Job, error) {
 		}
 		j.Resources.GPUType = ""
 	}
+	j.settleTraining(&problems)
 	return j, problems.Err()
 }
 

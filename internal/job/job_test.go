@@ -72,7 +72,7 @@ func TestRefusals(t *testing.T) {
 		"":                                    "train.toml: the job has no command",
 		"[env]\ncommand = 'x'":                "train.toml:2: command is a top-level key, but here it falls under [env]",
 		"[resources]\nGPUs = 1":               "did you mean gpus?",
-		"[resources]\nnodes = 2":              "gsub runs a job on one",
+		"[resources]\nnodes = 0":              "is not a count",
 		"[resources]\ntime = '10:00'":         "is ambiguous",
 		"[resources]\nmemory = 32":            `has no unit; write "32G"`,
 		"[[resources]]\ngpus = 1":             "resources is a table",

@@ -15,7 +15,7 @@ import (
 	"gsub/internal/vars"
 )
 
-var topLevel = []string{"name", "command", "setup", "modules", "snapshot", "pass_env", "ports"}
+var topLevel = []string{"name", "command", "setup", "modules", "launcher", "snapshot", "pass_env", "ports"}
 
 // read applies one layer: the file, a site's overrides, or one --set.
 func (j *Job) read(t *input.Table, variant string) {
@@ -50,6 +50,7 @@ func (j *Job) read(t *input.Table, variant string) {
 	}
 	j.Container.read(j.note(t.Table("container"), "container."), variant)
 	j.readEnv(j.note(t.Table("env"), "env."))
+	j.readTraining(t)
 	options := j.note(t.Table("options"), "options.")
 	options.List("slurm", &j.Options.Slurm)
 	options.List("gridengine", &j.Options.GridEngine)
@@ -103,7 +104,9 @@ func (j *Job) readEnv(t *input.Table) {
 		if slices.Contains(topLevel, name) {
 			t.Problem(name, t.Misplaced(name))
 		} else if checkName(t, name, name) && t.Text(name, &v.Value) {
-			doubt(t, name, v.Value)
+			if doubt(t, name, v.Value); strings.HasPrefix(v.Value, "~/") {
+				t.Warn(name, "~ stays as typed; write ${HOME} for the job's home")
+			}
 			if i := slices.IndexFunc(j.Env, func(old Variable) bool { return old.Name == name }); i >= 0 {
 				j.Env[i] = v
 			} else {
@@ -144,13 +147,8 @@ func doubt(t *input.Table, key string, texts ...string) {
 func (r *Resources) read(t *input.Table) {
 	t.Word("queue", &r.Queue)
 	t.Word("account", &r.Account)
-	input.Value(t, "nodes", new(int), func(text string) (int, error) {
-		n, err := input.Count(1)(text)
-		if n > 1 {
-			err = errors.New("asks for several nodes, and gsub runs a job on one; remove the line")
-		}
-		return n, err
-	})
+	input.Value(t, "nodes", &r.Nodes, input.Count(1))
+	input.Value(t, "ranks_per_node", &r.Ranks, input.Count(1))
 	input.Value(t, "gpus", &r.GPUs, input.Count(0))
 	t.Word("gpu_type", &r.GPUType)
 	r.GPUType = strings.ToLower(r.GPUType)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -24,7 +25,7 @@ import (
 // check returns every reason, known before its toolchain and image are, why a job would fail here.
 func (s *Session) check(ctx context.Context, j *Job) error {
 	_, err := passed(j)
-	return errors.Join(s.checkRequest(ctx, j), s.checkPaths(j), s.checkNodes(j), s.checkModules(ctx, j), err)
+	return errors.Join(s.checkRequest(ctx, j), s.checkPaths(j), s.checkNodes(j), s.checkStage(j), s.checkModules(ctx, j), err)
 }
 
 // checkRequest holds the request against the queues, and asks the scheduler.
@@ -50,6 +51,7 @@ func (s *Session) checkRequest(ctx context.Context, j *Job) error {
 	}
 	some, all := j.Down(h.Asked)
 	if all {
+		j.Verdict.Start = time.Time{}
 		s.Say("warning: all nodes that fit the job are down, drained or closed for now, so it will wait")
 	}
 	for _, refusal := range v.Refusals {
@@ -77,7 +79,7 @@ func (s *Session) checkPaths(j *Job) error {
 	for _, p := range j.Paths(s.getenvFor(j)) {
 		real := files.Real(p.Path)
 		switch inProject := files.Within(real, j.Project); {
-		case !s.hidden(p.Path) && !s.hidden(real), !files.Exists(p.Path), s.seen(work, p.Path) && s.seen(work, real):
+		case !s.hidden(p.Path) && !s.hidden(real), !files.Exists(p.Path) && (p.Key != "command" || !files.Exists(filepath.Dir(p.Path))), s.seen(work, p.Path) && s.seen(work, real):
 		case p.Key != "container.binds" && p.Path == os.Getenv("HOME"):
 		case inProject:
 			problems.Add(j.Job.Place(p.Key), fmt.Sprintf("compute nodes do not see %s; the job runs in a mirror of the project, so write the path from the project's folder", p.Path))
@@ -108,6 +110,26 @@ func (s *Session) checkNodes(j *Job) error {
 			"ask the administrator to set the sysctl user.max_user_namespaces above 0, or to install Apptainer with setuid")
 	}
 	return nil
+}
+
+// checkStage refuses an input that is missing, unless something may yet make it, or that nodes have no room for.
+func (s *Session) checkStage(j *Job) error {
+	var problems input.Problems
+	var size int64
+	for _, typed := range j.Job.Stage.In {
+		path, _ := s.locate(j, typed)
+		work, _ := s.FindWork()
+		mirror, _ := work.Mirror(j.Project)
+		if info, err := os.Stat(path); err == nil {
+			size += info.Size()
+		} else if !strings.ContainsAny(typed[:1], "/") && !strings.Contains(typed, "${") && j.Job.Setup.Empty() && j.After == nil && !files.Exists(filepath.Join(mirror, typed)) {
+			problems.Add(j.Job.Place("stage.in"), typed+" does not exist; paths are relative to the job file")
+		}
+	}
+	if j.Lacks(j.Script.Header.Asked.Queue, func(q site.Queue) bool { return q.TmpSpace > 0 && q.TmpSpace < size>>20 }) {
+		s.Warn(input.Problems{{Place: j.Job.Place("stage.in"), Message: "the inputs take " + files.Size(size) + ", and the nodes' temporary folder had less room when it was probed"}})
+	}
+	return problems.Err()
 }
 
 // checkRoom refuses a job for whose record, or whose toolchain, the work directory has no room.

@@ -35,7 +35,7 @@ func (s *Session) Settings(ctx context.Context) ([]site.Origin, error) {
 		s.Say("warning: " + err.Error())
 	}
 	work, err := s.FindWork()
-	all := s.learn(s.QueueNames(ctx), true)
+	all := s.learn(s.QueueNames(ctx), "", true)
 	for _, flag := range [][2]string{{"scheduler", s.SchedulerFlag}, {"work", s.WorkFlag}} {
 		if flag[1] != "" {
 			all.Note(site.Origin{Key: flag[0], Value: input.Quote(flag[1]), From: "--" + flag[0] + " or its variable"})

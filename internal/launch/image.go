@@ -17,7 +17,6 @@ import (
 	"gsub/internal/input"
 	"gsub/internal/lock"
 	"gsub/internal/proc"
-	"gsub/internal/vars"
 	"gsub/internal/workdir"
 	"gsub/scripts"
 	"gsub/sif"
@@ -53,11 +52,9 @@ func (s *Session) planImage(ctx context.Context, j *Job, hasToolchain bool) erro
 	if i.source = j.Job.Container.Image; i.source.Kind == "" {
 		return nil
 	}
-	local, err := vars.Expand(i.source.Path, s.getenvFor(j))
+	local, err := s.locate(j, i.source.Path)
 	if err != nil {
 		return &sif.Error{Message: err.Error()}
-	} else if local != "" && !filepath.IsAbs(local) {
-		local = filepath.Join(j.Project, local)
 	}
 	i.source.Local = local
 	if i.source.Kind != sif.File {

@@ -30,6 +30,7 @@ type Job struct {
 	Witness string // a file that a node which sees the project sees too
 	Text    string // of the job file
 	Verdict scheduler.Verdict
+	After   []string // runs that must succeed first
 
 	lock                           lock.File
 	lockPath                       string
@@ -48,11 +49,12 @@ type Job struct {
 type Options struct {
 	Sets        []string // KEY=VALUE
 	Lock        LockMode
-	Check       bool // refuse a job that would fail here, unless Session.NoCheck is set
-	Thorough    bool // and go on to solve after a refusal, to find all problems
-	NoCommand   bool // the job needs none
-	Interactive bool // for the site's interactive queue
-	Anywhere    bool // with no scheduler in sight, plan for this machine
+	After       []string // runs that must succeed first
+	Check       bool     // refuse a job that would fail here, unless Session.NoCheck is set
+	Thorough    bool     // and go on to solve after a refusal, to find all problems
+	NoCommand   bool     // the job needs none
+	Interactive bool     // for the site's interactive queue
+	Anywhere    bool     // with no scheduler in sight, plan for this machine
 }
 
 // Plan reads a job file and works out its script, solving its toolchain if the lock has none that fits.
@@ -73,7 +75,7 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
 	}
 	siteName := cmp.Or(s.site.Name, s.cluster.Name())
-	j := &Job{Project: files.Real(file.Project), Text: file.Text, lockPath: file.LockPath(), mode: o.Lock, checked: o.Check && !s.NoCheck, thorough: o.Thorough, interactive: o.Interactive}
+	j := &Job{Project: files.Real(file.Project), Text: file.Text, After: o.After, lockPath: file.LockPath(), mode: o.Lock, checked: o.Check && !s.NoCheck, thorough: o.Thorough, interactive: o.Interactive}
 	j.Witness = filepath.Join(j.Project, filepath.Base(path))
 	if j.Job, err = file.For(siteName); err != nil {
 		return nil, err
@@ -84,6 +86,18 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 			return nil, err
 		}
 		j.Witness, j.lockPath = j.Project, work.Root("tmp", "shell-"+files.Digest(strings.Join(o.Sets, "\n"))+".lock")
+	}
+	if j.Sweep, err = s.readSweep(j); err != nil {
+		return nil, err
+	} else if o.NoCommand {
+		var first []string
+		if j.Sweep.Count() > 0 {
+			first = j.Sweep.Values(1)
+		}
+		j.Job.Alone(j.Sweep.Names, first)
+		j.Sweep = scripts.Sweep{}
+	} else if s.cluster.Scheduler == scheduler.Local && j.Job.Resources.Nodes > 1 {
+		j.Job.Warnings.Add(j.Job.Place("resources.nodes"), "here the job has one node")
 	}
 	if j.Site, j.Cluster = s.site, s.cluster; o.Interactive && j.Job.Place("resources.queue") != "--set" {
 		j.Job.Resources.Queue = j.InteractiveQueue()
@@ -109,7 +123,11 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 		err = s.check(ctx, j)
 	}
 	if specErr == nil && (!spec.Empty() || j.Job.Container.Image.Kind != "") {
-		specErr = j.Locate(s.planSoftware(ctx, j, spec, err != nil && !o.Thorough))
+		specErr = s.planSoftware(ctx, j, spec, err != nil && !o.Thorough)
+		if e := new(env.Error); errors.As(specErr, &e) && strings.Contains(e.Message, "with driver ") && s.cluster.Scheduler != scheduler.Local {
+			e.Message += ". If the nodes have changed, `gsub site probe` looks again"
+		}
+		specErr = j.Locate(specErr)
 	}
 	if j.checked {
 		specErr = errors.Join(specErr, s.checkRoom(j))
@@ -174,7 +192,7 @@ func (s *Session) header(j *Job, label string) (scheduler.Header, error) {
 func (s *Session) aim(j *Job) {
 	arch, _ := site.ParseArch(runtime.GOARCH)
 	queue, learned := j.Script.Header.Asked.Queue, j.Plan
-	learned.Site = s.learn(j.Queues(queue), j.checked)
+	learned.Site = s.learn(j.Queues(queue), j.Job.Resources.GPUType, j.checked)
 	j.stated, j.target = j.Target(queue, arch), learned.Target(queue, arch)
 	if s.cluster.Scheduler != scheduler.Local || !j.target.GPU {
 		return

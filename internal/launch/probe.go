@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"gsub/internal/files"
@@ -60,7 +61,7 @@ func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]probe.Fin
 			text += "gpus = 1\n"
 		}
 		if r, err := s.submitText(ctx, text, work.Root(), sets); err != nil {
-			errs = append(errs, fmt.Errorf("probing %s: %w", cmp.Or(queue, "the default queue"), err))
+			errs = append(errs, input.Bad("", fmt.Sprintf("probing %s: %s", cmp.Or(queue, "the default queue"), regexp.MustCompile(`(?m)^probe(:\d+)?: `).ReplaceAllString(err.Error(), ""))))
 		} else {
 			submitted[queue] = r
 			s.Say(fmt.Sprintf("probing %s with run %s", cmp.Or(queue, "the default queue"), r.ID))
@@ -75,6 +76,7 @@ func (s *Session) Probe(ctx context.Context, queues, sets []string) ([]probe.Fin
 				found := probe.Read(text, witnesses)
 				found.Queue, found.File = cmp.Or(queue, "*"), saved
 				all = append(all, found)
+				_ = os.Remove(filepath.Join(s.seenDir(work), queue+".gpus")) // an older note
 				kept, err = site.SaveProbed(saved, probe.Settings(all)...)
 			}
 			errs = append(errs, err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,7 @@ func (s *Session) seenOn(queue string) (q site.Queue, at time.Time) {
 	work, _ := s.FindWork()
 	path := filepath.Join(s.seenDir(work), queue)
 	info, err := os.Stat(path + ".host")
-	if err != nil || s.cluster.Scheduler == scheduler.Local {
+	if err != nil || s.cluster.Scheduler == scheduler.Local || s.Now().Sub(info.ModTime()) > 30*24*time.Hour {
 		return q, at
 	}
 	host, _ := os.ReadFile(path + ".host")
@@ -38,11 +39,15 @@ func (s *Session) seenOn(queue string) (q site.Queue, at time.Time) {
 }
 
 // learn returns the site with what jobs have seen on some queues. That refreshes what a probe found,
-// but not what a person wrote, who may know of nodes that those jobs did not land on.
-func (s *Session) learn(queues []string, warn bool) *site.Site {
+// but not what a person wrote, who may know of nodes that those jobs did not land on. A note on
+// another model than the one wanted is of no use.
+func (s *Session) learn(queues []string, model string, warn bool) *site.Site {
 	learned := s.site.Clone()
 	for _, name := range queues {
 		seen, at := s.seenOn(name)
+		if wanted := gpu.Capability(model); wanted != "" && !slices.Contains(seen.Compute, wanted) {
+			continue
+		}
 		q, from := learned.Queues[name], "a job on "+at.Format(time.DateOnly)
 		for key, pair := range map[string][2]*string{"driver": {&q.Driver, &seen.Driver}, "glibc": {&q.Glibc, &seen.Glibc}} {
 			origin, stated := learned.Origin(name, key)
@@ -55,7 +60,7 @@ func (s *Session) learn(queues []string, warn bool) *site.Site {
 				s.Warn(input.Problems{{Place: origin.From, Message: fmt.Sprintf("%s is %s here, but %s saw %s on %s; if the nodes have changed, correct it", key, old, from, *pair[1], name)}})
 			}
 		}
-		if _, stated := learned.Origin(name, "gpu"); !stated && len(q.Compute) == 0 && len(seen.GPU) > 0 {
+		if origin, stated := learned.Origin(name, "gpu"); (!stated && len(q.Compute) == 0 || origin.Probed && model != "") && len(seen.GPU) > 0 {
 			q.GPU, q.Compute = seen.GPU, seen.Compute
 			learned.Note(site.Origin{Key: input.Dotted("queues", name, "gpu"), Value: input.List(seen.GPU), From: from})
 		}

@@ -27,12 +27,12 @@ import (
 // Shell runs a command, or else a shell, in the job's environment on a node, with gsub's own streams.
 func (s *Session) Shell(ctx context.Context, j *Job, command []string) (int, error) {
 	j.session = scripts.Session(j.Job.Name, command)
-	r, err := s.record(ctx, j)
+	r, err := s.record(ctx, j, nil)
 	if err != nil {
 		return 0, err
 	}
-	sub, name := s.submission(j, r), r.Scheduler
-	if name == scheduler.Local { // the session is this process, which `gsub cancel` can reach
+	sub, name := submission(r), r.Scheduler
+	if sub.Header = j.Script.Header; name == scheduler.Local { // the session is this process, which `gsub cancel` can reach
 		r.SchedulerID = local.ID(os.Getpid())
 		_ = r.Save()
 	} else {
@@ -74,7 +74,9 @@ func count(n int, noun string) string {
 // Enter runs a command, or else a shell, beside a running job and in its environment.
 func (s *Session) Enter(ctx context.Context, r *runs.Run, command []string) (int, error) {
 	status := s.Tracker().Status(ctx, r)
-	if status.State != scheduler.Running || status.Folder == "" {
+	if r.Tasks > 0 {
+		return 0, input.Bad("", fmt.Sprintf("run %s is a sweep, whose tasks cannot be entered; `gsub shell JOB.toml` has the first one's values", r.ID))
+	} else if status.State != scheduler.Running || status.Folder == "" {
 		return 0, input.Bad("", fmt.Sprintf("run %s is %s, and only a running one can be entered", r.ID, status.State))
 	}
 	work, err := s.Work()
@@ -87,7 +89,7 @@ func (s *Session) Enter(ctx context.Context, r *runs.Run, command []string) (int
 	secrets, _ := os.ReadFile(r.Path("secrets"))
 	beside := scripts.Run{
 		ID: r.ID, Dir: visit.Dir, Work: string(work), Project: status.Folder, Secrets: len(secrets) > 0,
-		Image: r.ImageFile, Session: scripts.Session(r.Name, command),
+		Image: r.ImageFile, Session: scripts.Session(r.Name, command), Visit: true,
 	}
 	if r.ImageFile != "" && r.Image != "" {
 		beside.ImageCopy = work.Image(r.Image)

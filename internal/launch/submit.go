@@ -3,12 +3,9 @@ package launch
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
-	"time"
 
 	"gsub/internal/files"
 	"gsub/internal/proc"
@@ -21,18 +18,24 @@ import (
 
 // Submit prepares a job, records it and hands it to the scheduler, in that order.
 func (s *Session) Submit(ctx context.Context, j *Job) (*runs.Run, error) {
-	r, err := s.record(ctx, j)
+	parents, jobs, err := s.parents(ctx, j.After, s.cluster.Scheduler)
 	if err != nil {
 		return nil, err
 	}
-	if err = s.handOver(ctx, j, r); err != nil && r.SchedulerID == "" && !errors.Is(err, scheduler.ErrUncertain) {
+	r, err := s.record(ctx, j, parents)
+	if err != nil {
+		return nil, err
+	}
+	sub := submission(r)
+	sub.Header, sub.After = j.Script.Header, jobs
+	if err = s.queue(ctx, r, sub, nil); err != nil && len(r.Parts) == 0 {
 		r.Remove() // no job, no record
 	}
 	return r, err
 }
 
 // record prepares a job and writes its record, with all that the script will need.
-func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
+func (s *Session) record(ctx context.Context, j *Job, parents []*runs.Run) (*runs.Run, error) {
 	secrets, err := passed(j)
 	if err != nil {
 		return nil, err
@@ -55,14 +58,19 @@ func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
 	r := &runs.Run{
 		Name: j.Job.Name, Scheduler: s.cluster.Scheduler, Project: j.Project, Toolchain: j.Script.ToolchainID, Image: j.image.id,
 		Submitted: s.Now(), Submitter: proc.Self(), Session: j.session != "",
+		Tasks: j.Sweep.Count(), Restarts: j.Job.Checkpoint.Restarts, PassEnv: j.Job.PassEnv,
 		Asked: runs.Asked{GPUs: j.Script.GPUs, CPUs: asked.CPUs, Memory: asked.Memory, Time: int64(j.Limit(asked).Seconds())},
+	}
+	beside := scripts.Run{Work: string(work), Mirror: mirror}
+	for _, parent := range parents {
+		r.After, beside.After = append(r.After, parent.ID), append(beside.After, scripts.Parent{ID: parent.ID, Tasks: parent.Tasks})
 	}
 	if j.image.source.Kind == sif.File {
 		r.ImageFile = j.image.source.Local
 	}
 	err = runs.Store(work.Root("runs")).Create(r)
 	if err == nil {
-		err = s.fill(ctx, work, j, r, mirror, secrets)
+		err = s.fill(ctx, work, j, r, beside, secrets)
 	}
 	// From here on `env gc` sees the record. One that began earlier may have taken what the job needs.
 	if err == nil && (r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) || r.Image != "" && !files.Exists(work.Image(r.Image))) {
@@ -74,14 +82,14 @@ func (s *Session) record(ctx context.Context, j *Job) (*runs.Run, error) {
 	return r, err
 }
 
-func (s *Session) submission(j *Job, r *runs.Run) scheduler.Submission {
+func submission(r *runs.Run) scheduler.Submission {
 	return scheduler.Submission{
-		Header: j.Script.Header, Script: r.Path("script.sh"), Args: []string{"run", r.Path("context.sh")}, Dir: r.Dir, Log: r.Log(), Env: os.Environ(),
+		Script: r.Path("script.sh"), Args: []string{"run", r.Path("context.sh")}, Dir: r.Dir, Log: r.Log(), Env: os.Environ(),
 	}
 }
 
 // fill writes what the job needs into its record.
-func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Run, mirror string, secrets []string) error {
+func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Run, beside scripts.Run, secrets []string) error {
 	sources, _, err := s.sources()
 	if err != nil {
 		return err
@@ -89,11 +97,9 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 	if j.image.runtime != "" {
 		sources = append(sources, "GSUB_RUNTIME="+j.image.runtime)
 	}
-	beside := scripts.Run{
-		ID: r.ID, Dir: r.Dir, Work: string(work), Project: j.Project, Witness: j.Witness, Mirror: mirror,
-		Snapshot: j.Job.Snapshot, Secrets: len(secrets) > 0, Env: sources, Image: r.ImageFile, Session: j.session,
-		Monitor: s.shareSelf(work), Unchecked: s.NoCheck,
-	}
+	beside.ID, beside.Dir, beside.Project, beside.Witness, beside.Snapshot = r.ID, r.Dir, j.Project, j.Witness, j.Job.Snapshot
+	beside.Secrets, beside.Env, beside.Image, beside.Session = len(secrets) > 0, sources, r.ImageFile, j.session
+	beside.Monitor, beside.Unchecked, beside.Sweep, beside.Lasting = s.shareSelf(work), s.NoCheck, r.Tasks > 0, r.Tasks > 0 || j.Job.Checkpoint.Signal != ""
 	if j.Script.CUDA == "" {
 		beside.CUDA = j.image.cuda
 	}
@@ -104,6 +110,16 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 		beside.ImageCopy = work.Image(r.Image)
 	}
 	texts := map[string]string{"job.toml": j.Text, "script.sh": j.Script.Render(), "context.sh": beside.Render()}
+	header, _ := json.Marshal(j.Script.Header)
+	if texts["header.json"] = string(header); r.Tasks > 0 {
+		sweep, _ := json.Marshal(j.Sweep)
+		if texts["sweep.json"], err = string(sweep), os.Mkdir(r.Path("logs"), 0o700); err != nil {
+			return err
+		}
+	}
+	if r.Restarts > 0 {
+		texts["jobs"] = "" // NFS remembers for a while that a file was not there
+	}
 	if beside.Secrets {
 		texts["secrets"] = scripts.Exports(secrets)
 	}
@@ -116,40 +132,6 @@ func (s *Session) fill(ctx context.Context, work workdir.Dir, j *Job, r *runs.Ru
 		return s.source(work, j).Snapshot(ctx, s.Run, r.Path("code"), r.Path("project"))
 	}
 	return nil
-}
-
-// handOver submits, and never twice: after an error it looks whether the job exists all the same.
-func (s *Session) handOver(ctx context.Context, j *Job, r *runs.Run) error {
-	// Ctrl-C now would only lose the answer.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
-	defer cancel()
-	sched := s.scheduler(r.Scheduler)
-	receipt, err := sched.Submit(ctx, s.submission(j, r))
-	for _, note := range receipt.Notes {
-		s.Say(note)
-	}
-	if err == nil {
-		r.SchedulerID = receipt.ID
-		if err := r.Save(); err != nil { // status finds the job by its folder
-			s.Say("warning: " + err.Error())
-		}
-		return nil
-	} else if errors.Is(err, exec.ErrNotFound) {
-		return fmt.Errorf("%w; load your site's module for the scheduler, or add --here to run the job on this machine", err)
-	}
-	jobs, lookErr := sched.Jobs(ctx, nil)
-	if lookErr == nil {
-		// Slurm keeps a failed job for some that it refuses.
-		jobs = slices.DeleteFunc(jobs, func(job scheduler.Job) bool { return job.State.Ended() && !errors.Is(err, scheduler.ErrUncertain) })
-		_ = r.Adopt(ctx, sched, jobs)
-	}
-	if r.SchedulerID != "" {
-		s.Say(fmt.Sprintf("warning: %v; the job is queued all the same", err))
-		return nil
-	} else if errors.Is(err, scheduler.ErrUncertain) {
-		return fmt.Errorf("outcome unknown: %w; look at `gsub status %s` before you submit again", err, r.ID)
-	}
-	return err
 }
 
 // shareSelf returns a gsub that nodes see: this one, or a copy under the work directory. Where this one

@@ -17,7 +17,7 @@ const cudaAddressSpace = 32 << 10
 // shell's own cap in MiB, or 0.
 func (p Plan) AddressSpaceDoubt(h scheduler.Header, inherited int64) string {
 	limit, why := h.AddressSpace, `h_vmem caps it; raise memory, or add omit = ["h_vmem"] under [options]`
-	if limit == 0 && inherited > 0 && (h.Scheduler == scheduler.Slurm || h.Scheduler == scheduler.Local) {
+	if limit == 0 && inherited > 0 && !strings.Contains(strings.Join(h.Lines, " "), "--propagate") && (h.Scheduler == scheduler.Slurm || h.Scheduler == scheduler.Local) {
 		limit, why = inherited, "the job inherits this shell's ulimit -v; lift that, or on Slurm add --propagate=NONE under [options]"
 	} else if limit == 0 {
 		why = "the queue caps it; ask for more memory, or for another queue"
@@ -44,7 +44,7 @@ func (p Plan) Lacks(asked string, lacks func(site.Queue) bool) bool {
 // Download returns the words of the job's command that plainly fetch something, or "".
 func (p Plan) Download() string {
 	for _, words := range []string{"pip install ", "conda install ", "git clone http", "wget http", "huggingface-cli download "} {
-		if strings.Contains(p.Job.Command.Text, words) && !strings.Contains(p.Job.Command.Text, "--no-index") {
+		if before, _, found := strings.Cut(p.Job.Command.Text, words); found && !strings.Contains(before[strings.LastIndex(before, "\n")+1:], "#") && !strings.Contains(p.Job.Command.Text, "--no-index") {
 			return strings.TrimSpace(strings.TrimSuffix(words, "http"))
 		}
 	}

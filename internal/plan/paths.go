@@ -14,7 +14,7 @@ import (
 // Path is an absolute path that a job will use on its node.
 type Path struct{ Key, Path string }
 
-// Paths lists the absolute paths in the job's command, [env] and binds. Of the command it takes
+// Paths lists the absolute paths in the job's command, [env], binds and staging. Of the command it takes
 // only what runs in any case, and not the arguments of programs that may just mention a path.
 func (p Plan) Paths(getenv func(string) string) []Path {
 	var paths []Path
@@ -32,6 +32,11 @@ func (p Plan) Paths(getenv func(string) string) []Path {
 			add("container.binds", from)
 		}
 	}
+	for _, typed := range j.Stage.In {
+		if path, _ := vars.Expand(typed, getenv); !strings.Contains(typed, "${GSUB_PROJECT}") {
+			add("stage.in", path)
+		}
+	}
 	if j.Container.Image.Kind != "" {
 		return paths // other paths may be the image's
 	}
@@ -41,7 +46,7 @@ func (p Plan) Paths(getenv func(string) string) []Path {
 			add("env."+v.Name, value)
 		}
 	}
-	for _, word := range slices.Concat(j.Command.Args, commandWords(j.Command.Text, getenv("HOME"))) {
+	for _, word := range slices.Concat(j.Command.Args, commandWords(strings.NewReplacer("${USER}", getenv("USER"), "$USER", getenv("USER")).Replace(j.Command.Text), getenv("HOME"))) {
 		add("command", word)
 	}
 	return paths
@@ -66,10 +71,19 @@ func commandWords(text, home string) (words []string) {
 				walk(c.Y)
 			}
 		case *syntax.CallExpr:
-			for _, w := range c.Args {
-				if word := literal(text[w.Pos().Offset():w.End().Offset()], home); !mentions(s) {
-					words = append(words, word)
+			add := func(w *syntax.Word) {
+				if w != nil && (!mentions(s) || len(c.Args) == 0) {
+					words = append(words, literal(text[w.Pos().Offset():w.End().Offset()], home))
 				}
+			}
+			for _, w := range c.Args {
+				add(w)
+			}
+			for _, a := range c.Assigns {
+				add(a.Value)
+			}
+			for _, r := range s.Redirs {
+				add(r.Word)
 			}
 		}
 	}
@@ -81,15 +95,17 @@ func commandWords(text, home string) (words []string) {
 
 func mentions(s *syntax.Stmt) bool {
 	call, ok := s.Cmd.(*syntax.CallExpr)
-	return !ok || s.Negated || len(call.Args) == 0 || slices.Contains([]string{"echo", "printf", "test", "[", "ssh", "scp", "rsync", "rm", "mkdir"}, call.Args[0].Lit())
+	return !ok || s.Negated || len(call.Args) == 0 || slices.Contains([]string{"echo", "printf", "test", "[", "ssh", "scp", "rm", "mkdir", "df", "source", "."}, call.Args[0].Lit())
 }
 
 var homeVariable = regexp.MustCompile(`^(~|"?\$HOME|"?\$\{HOME\})"?/`)
 
 // literal returns a word without its quotes and with home spelled out, or "" if it has other expansions.
 func literal(word, home string) string {
-	if word = homeVariable.ReplaceAllLiteralString(word, home+"/"); strings.ContainsAny(word, "$`\\*?[") {
+	if word = homeVariable.ReplaceAllLiteralString(word, home+"/"); strings.ContainsAny(word, "$`\\") {
 		return ""
+	} else if i := strings.IndexAny(word, "*?["); i >= 0 {
+		word = path.Dir(word[:i] + "x")
 	}
 	return strings.NewReplacer(`"`, "", "'", "").Replace(word)
 }

@@ -22,6 +22,7 @@ type Plan struct {
 	Job     *job.Job
 	Site    *site.Site
 	Cluster site.Cluster
+	Sweep   scripts.Sweep
 }
 
 // Header returns the job's directives. The label names its toolchain and image, so that it is
@@ -31,9 +32,17 @@ func (p Plan) Header(s scheduler.Scheduler, label string) (scheduler.Header, err
 	if p.Cluster.Scheduler == scheduler.GridEngine {
 		options = p.Job.Options.GridEngine
 	}
+	if p.Job.Launcher == "torchrun" { // which starts a node's ranks itself
+		r.CPUs, r.Ranks = max(r.CPUs, r.Ranks), 1
+	}
+	omit := p.Job.Options.Omit
+	if p.Job.Checkpoint.Signal == "USR1" { // Grid Engine would send it before each suspension
+		omit = append(slices.Clone(omit), "notify")
+	}
 	header, err := s.Header(scheduler.Request{
+		Nodes: r.Nodes, Ranks: r.Ranks, Tasks: p.Sweep.Count(), MaxParallel: p.Sweep.MaxParallel, Rerun: p.Job.Checkpoint.Signal != "",
 		Name: p.Job.Name, Queue: r.Queue, Account: r.Account, GPUs: r.GPUs, GPUType: p.gpuType(), CPUs: r.CPUs,
-		Memory: r.Memory, Time: time.Duration(r.Time) * time.Second, Label: label, Options: options, Omit: p.Job.Options.Omit,
+		Memory: r.Memory, Time: time.Duration(r.Time) * time.Second, Label: label, Options: options, Omit: omit,
 	})
 	return header, p.Locate(err)
 }
@@ -83,7 +92,9 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 	s := scripts.Script{
 		Name: j.Name, Site: siteLabel, Header: header, Command: scripts.Command(j.Command),
 		Modules: j.Modules, PassEnv: j.PassEnv, GPUs: max(header.Asked.GPUs, min(j.Resources.GPUs, 1)), Time: time.Duration(j.Resources.Time) * time.Second,
-		Tmp: p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
+		Launch: scripts.Launch{Launcher: j.Launcher, Ranks: j.Resources.Ranks}, Sweep: p.Sweep, Stage: scripts.Stage(j.Stage),
+		Checkpoint: scripts.Checkpoint{Signal: j.Checkpoint.Signal, Before: time.Duration(j.Checkpoint.Before) * time.Second, Restarts: j.Checkpoint.Restarts},
+		Tmp:        p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
 	}
 	if c := j.Container; c.Image.Kind != "" {
 		s.Snapshot, s.Container = j.Snapshot, scripts.Container{Source: c.Image, WorkDir: c.WorkDir, Writable: c.Writable, Runtime: p.Runtime(j.Modules)}
@@ -96,6 +107,14 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 	}
 	for _, port := range j.Ports {
 		s.Ports = append(s.Ports, scripts.Port(port))
+	}
+	for _, row := range [][2]string{
+		{"NCCL_SOCKET_IFNAME", p.Site.NCCLInterface}, {"OMPI_MCA_btl_tcp_if_include", p.Site.MPIInterface}, {"OMPI_MCA_oob_tcp_if_include", p.Site.MPIInterface},
+		{"PRTE_MCA_prte_if_include", p.Site.MPIInterface}, {"HYDRA_IFACE", p.Site.MPIInterface},
+	} {
+		if row[1] != "" && j.Resources.Nodes > 1 {
+			s.Env = append(s.Env, scripts.Variable{Name: row[0], Value: row[1]})
+		}
 	}
 	for _, v := range j.Env {
 		s.Env = append(s.Env, scripts.Variable(v))

@@ -99,6 +99,9 @@ func (p Plan) hardware(name string) site.Queue {
 	if len(q.GPU)+len(q.Compute) == 0 {
 		q.GPU, q.Compute = all.GPU, all.Compute
 	}
+	if wanted, own := gpu.Capability(p.Job.Resources.GPUType), capabilities(p.Site.Queues[name]); wanted != "" && len(own) > 0 && !slices.Contains(own, wanted) {
+		q.Driver = all.Driver // the queue's is that of other nodes
+	}
 	// A probe sees one node, and the scheduler may know of more models.
 	for _, detected := range p.Cluster.Queues() {
 		if detected.Name == name && (len(q.GPU)+len(q.Compute) == 0 || len(detected.GPUTypes()) > 1) {

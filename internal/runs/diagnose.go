@@ -23,6 +23,7 @@ type Report struct {
 	Evidence string       `json:"evidence"` // the line of the log that tells the cause
 	Usage    []usage.Node `json:"usage"`
 	Advice   []string     `json:"advice"`
+	Tasks    []Task       `json:"tasks,omitempty"`
 }
 
 // Explain adds to a status what the run's log and samples tell.
@@ -48,6 +49,9 @@ func (r *Run) Explain(s Status) Report {
 func (r *Run) diagnose(report *Report) {
 	head, tail := ends(r.Log())
 	found := scan(tail)
+	if code := report.ExitCode; code != nil && !fitsStatus(found.cause, *code) {
+		found = finding{}
+	}
 	outside := slices.Contains([]string{"host_memory", "node_lost", "preempted", "time_limit"}, found.cause) && strings.Contains(found.line, "error: ")
 	killed := report.ExitCode == nil || *report.ExitCode == 137
 	peak := usage.Figure(0)
@@ -58,7 +62,7 @@ func (r *Run) diagnose(report *Report) {
 	case report.State == scheduler.Cancelled && !outside: // Slurm cancels what it kills for a limit
 		report.Cause = "cancelled"
 		return
-	case own != "":
+	case own != "" && !strings.HasPrefix(own, "rank ") && !strings.HasPrefix(own, "the launcher "):
 		report.Cause = cmp.Or(scan("gsub: "+own).cause, found.cause, "setup")
 		return
 	case found.cause == "cuda_memory" && strings.Contains(head, "gsub: warning: address space is capped"):
@@ -70,10 +74,21 @@ func (r *Run) diagnose(report *Report) {
 		return
 	}
 	report.State = cmp.Or(map[string]scheduler.State{"time_limit": scheduler.Timeout}[found.cause], scheduler.Failed)
-	if report.Cause, report.Evidence = found.cause, found.line; strings.HasPrefix(report.Reason, "the command ended") {
+	if report.Cause, report.Evidence = found.cause, found.line; strings.HasPrefix(report.Reason, "the command ended") || strings.HasPrefix(report.Reason, "rank ") {
 		found.what += "; " + report.Reason
 	}
 	report.Reason = found.what
+}
+
+// fitsStatus reports whether a cause could have ended a command with that status.
+func fitsStatus(cause string, code int) bool {
+	switch {
+	case cause == "missing_command":
+		return code == 1 || code == 126 || code == 127
+	case strings.HasPrefix(cause, "missing_"), cause == "no_network", cause == "glibc":
+		return code < 128
+	}
+	return true
 }
 
 // ends returns a log's start and its end, however long it is.
@@ -96,29 +111,37 @@ type finding struct{ cause, what, line string }
 func scan(tail string) finding {
 	exception := regexp.MustCompile(`^(\[\w+\]: ?|\d+: )?[\w.]*(Error|Exception|Interrupt)(:|$)`)
 	wrapper := regexp.MustCompile(`ChildFailedError|CalledProcessError|Process(Raised|Exited)Exception|SignalException|DistBackendError`)
-	harmless := regexp.MustCompile(`(?i)^\S*(: W |warn)|Warning:|^[\d :.-]+ [IW] |^[IW]\d{4} `)
+	harmless := regexp.MustCompile(`(?i)^\S*(: W |warn)|Warning:|retrying|^[\d :.-]+ [IW] |^[IW]\d{4} `)
 	colour := regexp.MustCompile(`\x1b\[[\d;]*\w`)
 	var weak finding
 	lines := strings.FieldsFunc(colour.ReplaceAllString(tail, ""), func(r rune) bool { return r == '\n' || r == '\r' })
-	reach, chained := 12, false
-	if wrapper.MatchString(tail) || strings.Contains(tail, "NCCL") || strings.Contains(tail, "srun: error") || strings.Contains(tail, "gsub: rank ") {
+	reach := 6
+	if wrapper.MatchString(tail) || strings.Contains(tail, "Watchdog caught") || strings.Contains(tail, "srun: error") || strings.Contains(tail, "gsub: rank ") {
 		reach = 300
 	}
 	for i := len(lines) - 1; i >= 0 && len(lines)-i <= reach; i-- {
 		line := lines[i][:min(len(lines[i]), 2000)]
 		found := match(line)
 		switch {
+		case strings.HasPrefix(line, "gsub: attempt "): // what lies above is an earlier one's
+			return weak
 		case found.cause != "" && harmless.MatchString(line):
 		case found.cause == "nccl_timeout":
 			weak = found
 		case found.cause != "":
 			return found
-		case exception.MatchString(line) && !wrapper.MatchString(line) && !chained:
-			// The cause of a wrapped error stands above it.
-			if chained = slices.ContainsFunc(lines[:i], func(l string) bool { return strings.Contains(l, "was the direct cause") }); !chained {
-				return finding{line: shorten(line)}
+		case exception.MatchString(line) && !wrapper.MatchString(line):
+			if weak.line == "" || weak.cause != "" {
+				weak = finding{line: shorten(line)}
 			}
-			weak, reach = cmp.Or(weak, finding{line: shorten(line)}), 300
+			above := i - 1
+			for above > 0 && (lines[above][0] == ' ' || strings.HasPrefix(lines[above], "Traceback")) {
+				above--
+			}
+			if above < 0 || !strings.Contains(lines[above], "was the direct cause") { // which then stands above that
+				return weak
+			}
+			reach += 3
 		case strings.HasPrefix(line, " "), strings.HasPrefix(line, "\t"), strings.HasPrefix(line, "gsub: "):
 			reach++
 		}

@@ -1,9 +1,12 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -83,7 +86,7 @@ func (r *Run) ports() []Port {
 func (r *Run) Intend() error { return os.WriteFile(r.Path("cancel"), nil, 0o600) }
 
 // Intended reports whether Intend has been called, by any gsub.
-func (r *Run) Intended() bool { return files.Exists(r.Path("cancel")) }
+func (r *Run) Intended() bool { return files.Exists(cmp.Or(r.sweep, r).Path("cancel")) }
 
 // Unrecorded lists the labels of scripts that run on this host, though gsub did not start them.
 func (s Store) Unrecorded() []string {
@@ -96,3 +99,31 @@ func (s Store) Unrecorded() []string {
 	}
 	return labels
 }
+
+// successors returns the jobs that the script itself submitted to go on in, by task; a plain run is task 0.
+func (r *Run) successors() map[int]string {
+	if r.Restarts == 0 || r.sweep != nil {
+		return nil
+	}
+	jobs := map[int]string{}
+	text, _ := r.read("jobs")
+	for line := range strings.Lines(text) {
+		task, id, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if n, err := strconv.Atoi(task); err == nil {
+			jobs[n] = id
+		}
+	}
+	return jobs
+}
+
+// jobs lists all the jobs that a run has had, the latest last.
+func (r *Run) jobs() []string {
+	var ids []string
+	for _, part := range r.Parts[:max(len(r.Parts)-1, 0)] {
+		ids = append(ids, part.SchedulerID)
+	}
+	return slices.AppendSeq(append(ids, r.SchedulerID), maps.Values(r.successors()))
+}
+
+// current returns the id of the run's latest job.
+func (r *Run) current() string { return cmp.Or(r.successors()[0], r.SchedulerID) }

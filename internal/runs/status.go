@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -30,6 +31,7 @@ type Status struct {
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
+	Attempt   int       `json:"attempt,omitzero"`
 	Expected  time.Time `json:"expected_start,omitzero"`
 
 	Live  bool `json:"-"` // the scheduler holds the job, or may
@@ -48,22 +50,26 @@ type Outcome struct {
 func (r *Run) recorded() Status {
 	start := r.started()
 	s := Status{
-		ID: r.ID, Name: r.Name, Scheduler: r.Scheduler, SchedulerID: cmp.Or(r.SchedulerID, start.schedulerID),
+		ID: r.ID, Name: r.Name, Scheduler: r.Scheduler, SchedulerID: cmp.Or(r.current(), start.schedulerID),
 		Log: r.Log(), Out: r.Path("out"), Folder: start.folder, Submitted: r.Submitted, Started: start.at,
 	}
 	s.Node, _, _ = strings.Cut(start.process, ":")
 	if s.Ports = []Port{}; !start.at.IsZero() {
 		s.Ports = r.ports()
 	}
-	if e, ok := r.ended(); ok {
+	if r.Restarts > 0 {
+		text, _ := r.read("attempt")
+		s.Attempt, _ = strconv.Atoi(text)
+	}
+	if e, ok := r.ended(); ok && r.Tasks == 0 {
 		s.Ended = e.at
 		s.Outcome, s.Final = r.judge(e, e.at.Sub(start.at))
 	}
 	if text, _ := r.read("outcome.json"); !s.Final && text != "" {
-		var saved Outcome
+		var saved conclusion
 		// A record that arrives late beats a verdict of unknown.
 		if json.Unmarshal([]byte(text), &saved) == nil && (saved.State != scheduler.Unknown || s.State == "") {
-			s.Outcome, s.Final = saved, true
+			s.Outcome, s.Final, s.Started, s.Ended = saved.Outcome, true, cmp.Or(s.Started, saved.Started), cmp.Or(s.Ended, saved.Ended)
 		}
 	}
 	return s
@@ -86,18 +92,24 @@ func (r *Run) judge(e end, ran time.Duration) (o Outcome, final bool) {
 	case e.stop == "" && e.code == 0:
 		o.State, o.Reason = scheduler.Succeeded, ""
 	case e.stop == "the time limit":
-		o.timedOut()
+		if o.timedOut(); r.Restarts > 0 {
+			o.Reason += fmt.Sprintf(" with all %d restarts used", r.Restarts)
+		}
+		o.Reason = strings.TrimSuffix(o.Reason+"; "+own, "; ")
 	case r.Intended() && (e.stop != "" || e.code > 128):
 		o.cancelled("you cancelled it")
 	case e.stop == "qdel" && r.Asked.Time > 0 && ran.Seconds() > float64(r.Asked.Time)-2: // the same signal announces both
 		o.timedOut()
 	case e.stop == "qdel":
 		o.cancelled("it was deleted through Grid Engine")
+		return o, r.Restarts == 0 // or it was only queued again
 	case e.stop != "":
 		o.Reason = "it was stopped by " + e.stop
 		return o, false
 	case own != "":
-		o.Reason = own
+		if o.Reason = own; strings.Contains(own, "which it waited for") {
+			o.Cause = "parent"
+		}
 	case e.code == 128+int(syscall.SIGTERM), e.code == 128+int(syscall.SIGKILL):
 		return o, false
 	}
@@ -119,9 +131,16 @@ func exitReason(code int) string {
 	return fmt.Sprintf("the command ended with status %d", code)
 }
 
+// conclusion is the content of outcome.json.
+type conclusion struct {
+	Outcome
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
 // conclude saves a verdict that the scheduler will forget, and removes the run's secrets.
 func (r *Run) conclude(s Status) Status {
-	text, _ := json.Marshal(s.Outcome)
+	text, _ := json.Marshal(conclusion{s.Outcome, s.Started, s.Ended})
 	_ = files.Replace(r.Path("outcome.json"), append(text, '\n'), 0o600) // on a full disk it is worked out again
 	_ = os.Remove(r.Path("secrets"))
 	s.Final = true

@@ -32,7 +32,16 @@ type Run struct {
 	Submitter   string    `json:"submitter"` // the gsub that submitted it, as HOST:PID
 	Session     bool      `json:"session"`   // a shell takes the command's place
 	Asked       Asked     `json:"asked"`
+	Parts       []Part    `json:"parts"` // the last is the job of SchedulerID
+	Tasks       int       `json:"tasks"` // 0 unless it is a sweep
+	Restarts    int       `json:"restarts"`
+	After       []string  `json:"after"`
+	PassEnv     []string  `json:"pass_env"`
 	Dir         string    `json:"-"`
+
+	sweep *Run // of a task, which is this element of its job and has its log among the sweep's
+	index int
+	log   string
 }
 
 // Asked is what a run asked of each node. Zero is not known.
@@ -53,12 +62,32 @@ func (r *Run) Remove() { _, _ = os.RemoveAll(r.Dir), os.Remove(r.marker()) }
 func (r *Run) Path(name string) string { return filepath.Join(r.Dir, name) }
 
 // Log returns the run's log.
-func (r *Run) Log() string { return r.Path("log") }
+func (r *Run) Log() string { return cmp.Or(r.log, r.Path("log")) }
 
 // Save writes the record.
 func (r *Run) Save() error {
-	text, _ := json.MarshalIndent(r, "", "  ")
+	if len(r.Parts) > 0 {
+		r.Parts[len(r.Parts)-1].SchedulerID = r.SchedulerID
+	}
+	text, _ := json.Marshal(r)
 	return files.Replace(r.Path("run.json"), append(text, '\n'), 0o600)
+}
+
+// Reload reads the record again.
+func (r *Run) Reload() {
+	if now, ok := Store(filepath.Dir(r.Dir)).load(r.ID); ok {
+		*r = *now
+	}
+}
+
+// Reopen forgets how a run ended, so that it can be queued again.
+func (r *Run) Reopen() {
+	for _, name := range []string{"started", "exit", "error", "cancel", "gone", "attempt", "done", "jobs", "outcome.json"} {
+		_ = os.Remove(r.Path(name))
+	}
+	if r.sweep == nil {
+		_ = os.WriteFile(r.marker(), nil, 0o600)
+	}
 }
 
 // Store is the folder of run records.

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"gsub/internal/files"
 	"gsub/internal/proc"
 	"gsub/scheduler"
 )
@@ -28,10 +30,14 @@ func (t Tracker) Status(ctx context.Context, r *Run) Status { return t.Statuses(
 func (t Tracker) Report(ctx context.Context, r *Run) Report {
 	s := t.Status(ctx, r)
 	if s.State == scheduler.Queued && s.Reason == "" { // Grid Engine's listing gives no reasons
-		job, _ := t.Scheduler(r.Scheduler).Describe(ctx, r.SchedulerID)
+		job, _ := t.Scheduler(r.Scheduler).Describe(ctx, r.current())
 		s.Reason = job.Reason
 	}
-	return r.Explain(s)
+	report := r.Explain(s)
+	if r.Tasks > 0 {
+		report.Tasks = t.Tasks(ctx, r)
+	}
+	return report
 }
 
 // Statuses returns the status of each run, with one listing from each scheduler that has to be asked.
@@ -46,28 +52,47 @@ func (t Tracker) Statuses(ctx context.Context, runs []*Run) []Status {
 	for name, indexes := range open {
 		var ids []string
 		for _, i := range indexes {
-			ids = append(ids, statuses[i].SchedulerID)
-		}
-		s := t.Scheduler(name)
-		jobs, err := s.Jobs(ctx, ids)
-		listed := map[string]scheduler.Job{}
-		for _, job := range jobs {
-			listed[job.ID] = job
-		}
-		for _, i := range indexes {
-			if job := listed[runs[i].SchedulerID]; job.State == scheduler.Queued || job.State == scheduler.Running {
-				statuses[i].hold(job)
-			} else {
-				statuses[i] = t.ask(ctx, s, runs[i], jobs, err)
+			if id := statuses[i].SchedulerID; len(ids) == 0 || ids[len(ids)-1] != id {
+				ids = append(ids, id)
 			}
+		}
+		l := &listing{scheduler: t.Scheduler(name)}
+		l.jobs, l.err = l.scheduler.Jobs(ctx, ids)
+		for _, i := range indexes {
+			statuses[i] = t.status(ctx, runs[i], statuses[i], l)
 		}
 	}
 	for i, r := range runs {
-		if statuses[i].Final {
+		if statuses[i].Final && r.sweep == nil {
 			_ = os.Remove(r.marker())
 		}
 	}
 	return statuses
+}
+
+// status completes what a run's record says with a listing.
+func (t Tracker) status(ctx context.Context, r *Run, recorded Status, l *listing) Status {
+	if job := l.find(r); recorded.Final {
+		return recorded
+	} else if job.State == scheduler.Queued || job.State == scheduler.Running {
+		if recorded.hold(job); r.sweep != nil && len(job.Tasks) == 0 && recorded.Started.IsZero() { // one process runs all tasks here
+			recorded.State = scheduler.Queued
+		}
+		return recorded
+	}
+	return t.ask(ctx, r, l)
+}
+
+// LiveJobs returns the ids of those of a run's jobs that its scheduler still has.
+func (t Tracker) LiveJobs(ctx context.Context, r *Run) []string {
+	ids := r.jobs()
+	if len(ids) == 1 {
+		return ids
+	}
+	jobs, err := t.Scheduler(r.Scheduler).Jobs(ctx, ids)
+	return slices.DeleteFunc(ids, func(id string) bool {
+		return err == nil && !slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return j.ID == id && !j.State.Ended() })
+	})
 }
 
 // hold gives a status the state of a job that the scheduler still has.
@@ -81,6 +106,8 @@ func (r *Run) Adopt(ctx context.Context, s scheduler.Scheduler, jobs []scheduler
 	for _, job := range slices.Backward(jobs) {
 		if r.SchedulerID != "" {
 			break
+		} else if slices.ContainsFunc(r.Parts, func(p Part) bool { return p.SchedulerID == job.ID }) {
+			continue
 		}
 		if job.Dir == "" {
 			var err error
@@ -98,17 +125,16 @@ func (r *Run) Adopt(ctx context.Context, s scheduler.Scheduler, jobs []scheduler
 	return r.Save()
 }
 
-func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []scheduler.Job, err error) Status {
-	if r.SchedulerID == "" && err == nil {
-		err = r.Adopt(ctx, s, slices.DeleteFunc(slices.Clone(jobs), func(j scheduler.Job) bool { return j.State.Ended() && proc.Alive(r.Submitter) }))
+func (t Tracker) ask(ctx context.Context, r *Run, l *listing) Status {
+	err := l.err
+	if r.SchedulerID == "" && err == nil && r.sweep == nil {
+		err = r.Adopt(ctx, l.scheduler, slices.DeleteFunc(slices.Clone(l.jobs), func(j scheduler.Job) bool { return j.State.Ended() && proc.Alive(r.Submitter) }))
 	}
 	submitting := r.SchedulerID == "" && proc.Alive(r.Submitter) && r.Submitter != proc.Self()
-	var job scheduler.Job
-	if i := slices.IndexFunc(jobs, func(j scheduler.Job) bool { return j.ID == r.SchedulerID }); i >= 0 {
-		job = jobs[i]
-	}
-	if err == nil && r.SchedulerID != "" && (job.State == "" || job.State == scheduler.Stuck) {
-		if job, err = s.Describe(ctx, r.SchedulerID); errors.Is(err, scheduler.ErrNoJob) {
+	job := l.find(r)
+	// Accounting is not asked about each task of a sweep.
+	if err == nil && r.SchedulerID != "" && (job.State == "" && r.sweep == nil && r.Tasks == 0 || job.State == scheduler.Stuck && r.sweep == nil) {
+		if job, err = l.scheduler.Describe(ctx, r.current()); errors.Is(err, scheduler.ErrNoJob) {
 			err = nil
 		}
 	}
@@ -122,9 +148,14 @@ func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []
 	case submitting:
 		status.Live, status.Outcome = true, Outcome{State: scheduler.Queued, Reason: "it is being submitted"}
 	case job.State == scheduler.Stuck:
-		status.Live, status.Outcome = true, Outcome{State: scheduler.Failed, Cause: string(job.Cause), Reason: job.Reason + "; `gsub cancel " + r.ID + "` removes it"}
+		status.Live, status.Outcome = true, Outcome{State: scheduler.Failed, Cause: string(job.Cause), Reason: cmp.Or(job.Reason, "the scheduler holds it in an error state") + "; `gsub cancel " + r.ID + "` removes it"}
 	case job.State != "" && !job.State.Ended():
 		status.hold(job)
+	case r.Tasks > 0:
+		return t.sum(ctx, r, status, l)
+	case status.Started.IsZero() && !r.Intended() && t.failedParent(ctx, r) != "":
+		status.Outcome = Outcome{State: scheduler.Failed, Cause: "parent", Reason: "run " + t.failedParent(ctx, r) + ", which it waited for, did not succeed"}
+		return r.conclude(status)
 	case job.State == "" && !hasRecord && !r.Intended():
 		return t.vanished(r, status)
 	default:
@@ -132,6 +163,19 @@ func (t Tracker) ask(ctx context.Context, s scheduler.Scheduler, r *Run, jobs []
 		return r.conclude(status)
 	}
 	return status
+}
+
+// failedParent returns a run that r had to wait for and that has not succeeded, or "".
+func (t Tracker) failedParent(ctx context.Context, r *Run) string {
+	for _, id := range r.After {
+		if parent, ok := Store(filepath.Dir(cmp.Or(r.sweep, r).Dir)).load(id); ok {
+			// A parent that is live is being retried.
+			if s := t.Status(ctx, parent); s.State != scheduler.Succeeded && (!s.Live || len(parent.Parts) > 1) {
+				return id
+			}
+		}
+	}
+	return ""
 }
 
 // verdict joins the record, if any, with the scheduler's last word, if any.
@@ -170,12 +214,18 @@ func (t Tracker) vanished(r *Run, s Status) Status {
 	} else if s.Started.IsZero() {
 		s.Reason = "it left the queue without starting: it was deleted, or its node could not see " + r.Dir
 	}
+	if r.sweep == nil && t.patienceEnded(r) {
+		return r.conclude(s)
+	}
+	s.Final = r.sweep != nil && files.Exists(r.sweep.Path("outcome.json"))
+	return s
+}
+
+// patienceEnded reports whether a run has been gone for longer than records lag.
+func (t Tracker) patienceEnded(r *Run) bool {
 	info, err := os.Stat(r.Path("gone"))
 	if err != nil {
 		_ = os.WriteFile(r.Path("gone"), nil, 0o600)
 	}
-	if err == nil && t.Now().Sub(info.ModTime()) > patience || r.Scheduler == scheduler.Local {
-		return r.conclude(s)
-	}
-	return s
+	return err == nil && t.Now().Sub(info.ModTime()) > patience || r.Scheduler == scheduler.Local
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"gsub/scheduler"
@@ -65,9 +66,11 @@ func (t Tracker) Cancel(ctx context.Context, r *Run) (Status, error) {
 	}
 	// On a full disk the job must still go; the scheduler's word then has to do.
 	_ = r.Intend()
-	if err := t.Scheduler(r.Scheduler).Cancel(ctx, r.SchedulerID); err != nil {
-		_ = os.Remove(r.Path("cancel"))
-		return Status{}, err
+	for _, id := range slices.Backward(t.LiveJobs(ctx, r)) { // or the end of one array would start the next
+		if err := t.Scheduler(r.Scheduler).Cancel(ctx, id); err != nil {
+			_ = os.Remove(r.Path("cancel"))
+			return Status{}, err
+		}
 	}
 	_ = os.Remove(r.Path("secrets"))
 	status := t.Status(ctx, r)

@@ -18,28 +18,29 @@ import (
 
 // Site is the settings of all layers. Paths may hold ${NAME}.
 type Site struct {
-	Name             string
-	Scheduler        string
-	Work             string
-	Tmp              string
-	Hidden           []string // folders that compute nodes do not see
-	Shared           []string // folders that they do
-	ReadOnly         []string // folders that they cannot write to
-	Mirror           string
-	PipIndex         string
-	Micromamba       string
-	ModulesInit      string
-	ContainerRuntime string // a program, or "install"
-	ContainerModules []string
-	ImageCompression string
-	InteractiveQueue string
-	LoginHost        string
-	CopyLimit        int64 // MiB
-	Slurm            slurm.Config
-	GridEngine       gridengine.Config
-	Queues           map[string]Queue // "*" holds for any queue
-	Origins          []Origin
-	Warnings         input.Problems
+	Name                        string
+	Scheduler                   string
+	Work                        string
+	Tmp                         string
+	Hidden                      []string // folders that compute nodes do not see
+	Shared                      []string // folders that they do
+	ReadOnly                    []string // folders that they cannot write to
+	Mirror                      string
+	PipIndex                    string
+	Micromamba                  string
+	ModulesInit                 string
+	ContainerRuntime            string // a program, or "install"
+	ContainerModules            []string
+	ImageCompression            string
+	InteractiveQueue            string
+	NCCLInterface, MPIInterface string
+	LoginHost                   string
+	CopyLimit                   int64 // MiB
+	Slurm                       slurm.Config
+	GridEngine                  gridengine.Config
+	Queues                      map[string]Queue // "*" holds for any queue
+	Origins                     []Origin
+	Warnings                    input.Problems
 }
 
 // ParseScheduler reads a scheduler's name as people write it.
@@ -64,6 +65,11 @@ func (s *Site) apply(doc *input.Document) error {
 	input.Value(t, "modules_init", &s.ModulesInit, absolute)
 	input.Value(t, "interactive_queue", &s.InteractiveQueue, word)
 	input.Value(t, "login_host", &s.LoginHost, word)
+	t.Word("nccl_interface", &s.NCCLInterface)
+	t.Word("mpi_interface", &s.MPIInterface)
+	if input.Value(t, "max_array", &s.Slurm.MaxArray, input.Count(1)) {
+		s.GridEngine.MaxArray = s.Slurm.MaxArray
+	}
 	t.Word("container_runtime", &s.ContainerRuntime)
 	t.List("container_modules", &s.ContainerModules)
 	input.Value(t, "image_compression", &s.ImageCompression, input.Choice("gzip", "zstd"))
@@ -84,6 +90,7 @@ func (s *Site) apply(doc *input.Document) error {
 	input.Value(ge, "memory", &c.Memory, word)
 	input.Value(ge, "memory_per", &c.MemoryPer, input.Choice("slot", "job"))
 	input.Value(ge, "pe", &c.PE, word)
+	input.Value(ge, "nodes_pe", &c.NodesPE, word)
 	input.Value(ge, "account", &c.Account, input.Choice("-A", "-P"))
 
 	queues := t.Table("queues")

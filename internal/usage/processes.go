@@ -80,7 +80,7 @@ func (p *processes) list() []int {
 
 // measure returns the CPU seconds used since the last call, and the MiB in use.
 func (p *processes) measure() (seconds, memory float64) {
-	pids, ticks, resident, highest := p.list(), map[int]float64{}, 0.0, 0.0
+	pids, ticks, resident, files, highest := p.list(), map[int]float64{}, 0.0, 0.0, 0.0
 	if !slices.Contains(pids, p.root) {
 		return math.NaN(), math.NaN()
 	}
@@ -93,17 +93,20 @@ func (p *processes) measure() (seconds, memory float64) {
 		}
 		seconds += ticks[pid]
 		status := read(pid, "status")
-		resident, highest = resident+mib(status, "VmRSS"), max(highest, mib(status, "VmHWM")-mib(status, "VmRSS"))
+		// Pages of files can be dropped, so they do not count against a limit.
+		files, resident = files+mib(status, "RssFile"), resident+mib(status, "VmRSS")
+		highest = max(highest, mib(status, "VmHWM")-mib(status, "VmRSS"))
 	}
 	for _, before := range p.ticks {
 		seconds -= before
 	}
-	p.ticks = ticks
+	p.ticks, resident = ticks, resident-files
 	// Forked workers share their parent's pages. Finding how many is slow, so it waits for a change.
 	if math.Abs(resident-p.resident) > p.resident/10 {
 		own := 0.0
 		for _, pid := range pids {
-			own += mib(read(pid, "smaps_rollup"), "Pss")
+			shares := read(pid, "smaps_rollup")
+			own += mib(shares, "Pss") - mib(shares, "Pss_File")
 		}
 		if p.resident, p.sharing = resident, min(own/resident, 1); own == 0 { // kernels before 4.14
 			p.sharing = 1

@@ -32,7 +32,7 @@ func (s *Sampler) Run(to io.Writer) error {
 	job.measure()
 	for pause := time.Second / 2; ; {
 		time.Sleep(pause)
-		before, now := ownTime(), time.Now()
+		now := time.Now()
 		seconds, memory := job.measure()
 		if math.IsNaN(memory) {
 			return nil
@@ -40,8 +40,9 @@ func (s *Sampler) Run(to io.Writer) error {
 		if err := log.Add(now.Sub(began).Seconds(), seconds/now.Sub(last).Seconds(), memory, s.gpus(job.ours)); err != nil {
 			return err
 		}
-		// However slow the driver or large the job, sampling takes under a 300th of a core.
-		last, pause = now, max(min(time.Since(began)/12, 5*time.Second), time.Second, min((ownTime()-before)*300, time.Minute))
+		// However slow the driver or large the job, sampling takes half a second and then a 300th of a core.
+		age := time.Since(began)
+		last, pause = now, max(min(age/12, 5*time.Second), time.Second, min((ownTime()-time.Second/2)*300-age, time.Minute))
 	}
 }
 

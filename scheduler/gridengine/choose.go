@@ -88,7 +88,7 @@ func (f Facts) memoryCandidates() []string {
 func (f Facts) peCandidates(queues string) []string {
 	var names []string
 	for _, pe := range f.PEs {
-		if slices.ContainsFunc(pe.Queues, func(q string) bool { return queues == "" || asksFor(queues, q) }) {
+		if pe.Rule == oneNode && pe.serves(queues) {
 			names = append(names, pe.Name)
 		}
 	}

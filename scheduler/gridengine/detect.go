@@ -7,11 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"gsub/internal/proc"
 	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
 )
 
 // Facts is what a cluster tells of itself.
@@ -20,6 +22,7 @@ type Facts struct {
 	Queues    []scheduler.Queue
 	Complexes []Complex
 	PEs       []PE
+	MaxArray  int      // the most elements of an array job; 0 for no limit
 	Projects  []string // where there are any, an account is given with -P
 }
 
@@ -31,13 +34,21 @@ type Complex struct {
 	OnNodes    bool   // hosts or queues offer it, unlike a licence
 }
 
-// PE is a parallel environment that keeps a job on one node.
+// PE is a parallel environment.
 type PE struct {
 	Name   string
 	Queues []string
+	Rule   string // its allocation_rule
+	Loose  bool   // it starts no tasks on other nodes
 }
 
-// Detect asks the cluster for its complexes, queues and single-node parallel environments.
+const oneNode = "$pe_slots"
+
+func (pe PE) serves(queues string) bool {
+	return slices.ContainsFunc(pe.Queues, func(q string) bool { return queues == "" || asksFor(queues, q) })
+}
+
+// Detect asks the cluster for its complexes, queues and parallel environments.
 func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
 	var facts Facts
 	var complexes, offers string
@@ -50,6 +61,10 @@ func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
 		if names, err := query(ctx, run, "qconf", "-sprjl"); err == nil {
 			facts.Projects = proc.Lines(names)
 		}
+	})
+	calls.Go(func() {
+		config, _ := query(ctx, run, "qconf", "-sconf")
+		facts.MaxArray = directive.Count(fields(config)["max_aj_tasks"])
 	})
 	calls.Wait()
 	if errs[0] != nil {
@@ -98,9 +113,8 @@ func detectPEs(ctx context.Context, run proc.Runner) ([]PE, error) {
 		if err != nil {
 			return nil, err
 		}
-		if fields(text)["allocation_rule"] == "$pe_slots" {
-			pes = append(pes, PE{Name: name, Queues: offered[name]})
-		}
+		pe := fields(text)
+		pes = append(pes, PE{Name: name, Queues: offered[name], Rule: pe["allocation_rule"], Loose: !strings.EqualFold(pe["control_slaves"], "true")})
 	}
 	return pes, nil
 }

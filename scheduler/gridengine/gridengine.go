@@ -3,8 +3,10 @@ package gridengine
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gsub/internal/proc"
@@ -22,6 +24,8 @@ type Config struct {
 	Memory      string // the complex that counts memory
 	MemoryPer   string // slot or job
 	PE          string // the parallel environment that keeps a job on one node
+	NodesPE     string // and the one that spreads it over several
+	MaxArray    int    // the most elements of an array job
 	Account     string // the option that carries the account: -A or -P
 }
 
@@ -42,8 +46,14 @@ var jobID = regexp.MustCompile(`^(\d+)(?:\.\d+-\d+:\d+)?$`)
 // Submit implements scheduler.Scheduler.
 func (s *Scheduler) Submit(ctx context.Context, sub scheduler.Submission) (scheduler.Receipt, error) {
 	// -o is a list with commas between, so the log is named from -wd, which is not.
-	args := []string{"-terse", "-wd", sub.Dir, "-o", strings.TrimPrefix(sub.Log, sub.Dir+"/"), "-j", "y", sub.Script}
-	cmd := exec.CommandContext(ctx, "qsub", append(args, sub.Args...)...)
+	log, args := strings.TrimPrefix(sub.Log, sub.Dir+"/"), []string{"-terse", "-wd", sub.Dir, "-j", "y"}
+	if sub.Tasks > 0 {
+		log, args = log+"/$JOB_ID.$TASK_ID", append(args, "-t", fmt.Sprint("1-", sub.Tasks))
+	}
+	if others := slices.Concat(sub.After, sub.Behind); len(others) > 0 {
+		args = append(args, "-hold_jid", strings.Join(others, ","))
+	}
+	cmd := exec.CommandContext(ctx, "qsub", slices.Concat(args, []string{"-o", log, sub.Script}, sub.Args)...)
 	cmd.Env = proc.Without(sub.Env, func(name string) bool { return name == "CUDA_VISIBLE_DEVICES" }) // a site's defaults may hold -V
 	stdout, stderr, err := proc.Output(s.run, cmd)
 	return directive.Receipt(jobID, stdout, stderr, err)

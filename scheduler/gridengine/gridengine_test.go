@@ -13,7 +13,7 @@ import (
 
 // cluster makes facts from complexes written as "name TYPE CONSUMABLE", with a * after those that nodes offer.
 func cluster(complexes ...string) Facts {
-	facts := Facts{PEs: []PE{{"threads", []string{"a.q"}}, {"omp", []string{"b.q"}}}}
+	facts := Facts{PEs: []PE{{Name: "threads", Queues: []string{"a.q"}, Rule: oneNode}, {Name: "omp", Queues: []string{"b.q"}, Rule: oneNode}}}
 	for _, text := range complexes {
 		f := strings.Fields(text)
 		facts.Complexes = append(facts.Complexes, Complex{Name: f[0], Type: f[1], Consumable: f[2], OnNodes: len(f) > 3})

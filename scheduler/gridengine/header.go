@@ -31,7 +31,7 @@ type request struct {
 	header  scheduler.Header
 	raw     []directive.Option
 	options []directive.Option
-	slots   int
+	slots   int // on each node
 }
 
 // Header implements scheduler.Scheduler.
@@ -40,7 +40,7 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 	if err = errors.Join(err, directive.CheckNames(r)); err != nil {
 		return scheduler.Header{}, err
 	}
-	b := request{Request: r, Scheduler: s, raw: raw, slots: max(r.CPUs, 1)}
+	b := request{Request: r, Scheduler: s, raw: raw, slots: max(r.CPUs, r.Ranks, 1)}
 	b.Omit = nil
 	for _, name := range r.Omit {
 		b.Omit = append(b.Omit, strings.TrimLeft(strings.TrimPrefix(name, "-l "), "-"))
@@ -64,8 +64,15 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 		b.add(resource("h_rt=" + directive.Clock(r.Time)))
 		b.header.Limit = r.Time
 	}
+	if r.Tasks > 0 {
+		b.header.Asked.Tasks = min(r.Tasks, cmp.Or(s.config.MaxArray, s.facts.MaxArray, r.Tasks))
+		b.add(option("t", fmt.Sprint("1-", b.header.Asked.Tasks)))
+	}
+	if r.MaxParallel > 0 {
+		b.add(option("tc", strconv.Itoa(r.MaxParallel)))
+	}
 	// With -notify, qdel sends USR2 before KILL, so the script can record the end and clean up.
-	b.add(option("cwd"), option("j", "y"), option("r", "n"), option("notify"), adding("v", "GSUB_WORK"))
+	b.add(option("cwd"), option("j", "y"), option("r", map[bool]string{true: "y", false: "n"}[r.Rerun]), option("notify"), adding("v", "GSUB_WORK"))
 	if r.Label != "" {
 		b.add(adding("ac", "gsub="+r.Label))
 	}
@@ -97,8 +104,10 @@ func (b *request) addSlots() error {
 		pe, _ := directive.Find(b.raw, "pe")
 		b.slots, b.header.Asked.CPUs = 1, 0
 		_, _ = fmt.Sscanf(pe.Value, "%s %d", new(string), &b.slots) // of a range, the low end
-		b.slots = max(b.slots, 1)
+		b.slots = max(b.slots/max(b.Nodes, 1), 1)
 		return nil
+	} else if b.Nodes > 1 {
+		return b.addNodes()
 	}
 	if b.slots == 1 {
 		return nil
@@ -131,6 +140,9 @@ func (b *request) addGPUs() error {
 	}
 	if name == "" || b.overridden(name) {
 		return err
+	}
+	if b.Nodes > 1 && b.facts.complex(name).Consumable == "JOB" {
+		b.header.Warnings = append(b.header.Warnings, "this cluster counts "+name+" for a job's first node only, so other jobs may use the GPUs of the rest")
 	}
 	amount := strconv.Itoa(b.GPUs)
 	if b.slots > 1 {

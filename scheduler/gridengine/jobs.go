@@ -23,6 +23,7 @@ func (s *Scheduler) Jobs(ctx context.Context, _ []string) ([]scheduler.Job, erro
 	type row struct {
 		ID    string `xml:"JB_job_number"`
 		State string `xml:"state"`
+		Tasks string `xml:"tasks"`
 	}
 	var reply struct {
 		XMLName xml.Name `xml:"job_info"`
@@ -34,7 +35,7 @@ func (s *Scheduler) Jobs(ctx context.Context, _ []string) ([]scheduler.Job, erro
 	}
 	var jobs []scheduler.Job
 	for _, r := range append(reply.Running, reply.Pending...) {
-		job := scheduler.Job{ID: r.ID, State: scheduler.Running}
+		job := scheduler.Job{ID: r.ID, State: scheduler.Running, Tasks: directive.Indexes(r.Tasks)}
 		switch {
 		case strings.Contains(r.State, "E"):
 			job.State = scheduler.Stuck

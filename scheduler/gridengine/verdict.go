@@ -48,7 +48,7 @@ func (s *Scheduler) Test(ctx context.Context, sub scheduler.Submission) (schedul
 	e := scheduler.RequestError{Message: "Grid Engine refuses the job: " + strings.Join(reasons(said), "; ")}
 	switch {
 	case strings.Contains(said, "no suitable queues"):
-		e.Message = "Grid Engine has no queue that could ever run the job: " + strings.Join(reasons(said), "; ")
+		e.Message = "Grid Engine has no queue that could ever run the job: " + strings.Join(reasons(said), "; ") + "; `gsub queues` lists what there is, and amounts for each slot are rounded up"
 	case strings.Contains(said, "project") && len(s.facts.Projects) > 0:
 		e.Field, e.Message = "account", e.Message+"; set account to one of "+strings.Join(s.facts.Projects[:min(len(s.facts.Projects), 20)], ", ")
 	case strings.Contains(said, "unknown queue"):
@@ -66,7 +66,7 @@ func (s *Scheduler) whyQueued(ctx context.Context, id string) string {
 	m := offersOnly.FindStringSubmatch(said)
 	switch details := " (" + strings.Join(kept, "; ") + ")"; {
 	case strings.Contains(said, "found suitable"), strings.Contains(said, "found possible"):
-		return "it can run, and waits for its turn"
+		return "a queue could take it, so it waits for its turn or for its start time"
 	case !strings.Contains(said, "no suitable queues") || len(kept) == 0:
 		return ""
 	case m != nil && slices.Contains(s.facts.gpuCandidates(), m[1]):

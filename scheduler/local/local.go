@@ -37,7 +37,7 @@ func New(stdin io.Reader, stdout, stderr io.Writer) *Scheduler {
 
 // Header implements scheduler.Scheduler. There is nothing to ask for.
 func (*Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
-	return scheduler.Header{Scheduler: scheduler.Local, Asked: scheduler.Request{GPUs: r.GPUs, Time: r.Time}}, nil
+	return scheduler.Header{Scheduler: scheduler.Local, Asked: scheduler.Request{GPUs: r.GPUs, Time: r.Time, MaxParallel: r.MaxParallel}}, nil
 }
 
 // Test implements scheduler.Scheduler.

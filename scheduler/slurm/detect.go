@@ -1,10 +1,12 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gsub/internal/proc"
@@ -16,6 +18,7 @@ import (
 type Facts struct {
 	Name       string
 	Queues     []scheduler.Queue
+	MaxArray   int // the most elements of an array job; negative where there are none
 	Accounting Accounting
 }
 
@@ -44,6 +47,12 @@ func Detect(ctx context.Context, run func(*exec.Cmd) error) (Facts, error) {
 	config := map[string]string{}
 	for _, m := range setting.FindAllStringSubmatch(text, -1) {
 		config[m[1]] = m[2]
+	}
+	if size, told := config["MaxArraySize"]; told { // which bounds the index, and gsub's start at 1
+		highest, _ := strconv.Atoi(size)
+		_, tasks, _ := strings.Cut(config["SchedulerParameters"], "max_array_tasks=")
+		tasks, _, _ = strings.Cut(tasks, ",")
+		facts.MaxArray = cmp.Or(min(highest-1, cmp.Or(directive.Count(tasks), highest)), -1)
 	}
 	if facts.Name = config["ClusterName"]; strings.Contains(config["AccountingStorageEnforce"], "associations") {
 		facts.Accounting = detectAccounting(ctx, run, facts.Name, strings.Contains(config["AccountingStorageEnforce"], "limits"))

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,12 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 	}
 	options := directive.Merge(generated, raw, omit)
 	asked, _ := read(options)
+	if tasks, _ := directive.Find(options, "array"); r.Tasks > 0 {
+		asked.Tasks, asked.MaxParallel = len(directive.Indexes(tasks.Value)), r.MaxParallel
+	}
+	if r.Tasks > 0 && asked.Tasks == 0 {
+		return scheduler.Header{}, directive.Refuse("options", "a sweep is an array job, and this cluster or omit allows none")
+	}
 	_, rawTime := directive.Find(raw, "time")
 	h := scheduler.Header{
 		Scheduler: scheduler.Slurm, Lines: directive.Lines(prefix, options), Asked: asked,
@@ -37,6 +44,10 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 		h.Limit = wholeMinutes(r.Time)
 	}
 	return h, nil
+}
+
+func array(tasks, maxParallel int) string {
+	return strings.TrimSuffix(fmt.Sprintf("1-%d%%%d", tasks, maxParallel), "%0")
 }
 
 // Slurm counts in minutes, and 0 means no limit.
@@ -52,8 +63,9 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 	add(true, "job-name", directive.JobName(r.Name))
 	add(r.Queue != "", "partition", r.Queue)
 	add(r.Account != "", "account", r.Account)
-	add(true, "nodes", "1")
-	add(r.CPUs > 0, "cpus-per-task", strconv.Itoa(r.CPUs))
+	add(true, "nodes", strconv.Itoa(max(r.Nodes, 1)))
+	add(r.Ranks > 1 || r.Nodes > 1, "ntasks-per-node", strconv.Itoa(max(r.Ranks, 1)))
+	add(r.CPUs > 0, "cpus-per-task", fmt.Sprint(directive.Share(int64(r.CPUs), r.Ranks)))
 	gres := "gpu:"
 	if r.GPUType != "" {
 		gres += directive.Spelling(r.GPUType, s.facts.Queues) + ":"
@@ -62,14 +74,17 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 	switch per := s.config.MemoryPer; {
 	case r.Memory == 0 || per == "none":
 	case per == "cpu":
-		add(true, "mem-per-cpu", input.SizeText(directive.Share(r.Memory, r.CPUs)))
+		add(true, "mem-per-cpu", input.SizeText(directive.Share(r.Memory, max(r.CPUs, r.Ranks))))
 	case per == "gpu" && r.GPUs > 0:
 		add(true, "mem-per-gpu", input.SizeText(directive.Share(r.Memory, r.GPUs)))
 	default:
 		add(true, "mem", input.SizeText(r.Memory))
 	}
 	add(r.Time > 0, "time", directive.Clock(wholeMinutes(r.Time)))
-	add(true, "no-requeue", "")
+	add(r.Tasks > 0, "array", array(min(r.Tasks, cmp.Or(s.config.MaxArray, s.facts.MaxArray, 1000)), r.MaxParallel))
+	add(!r.Rerun, "no-requeue", "")
+	add(r.Rerun, "requeue", "")
+	add(r.Rerun, "open-mode", "append")
 	// Naming one variable makes the job start from the node's own environment.
 	add(true, "export", "GSUB_WORK")
 	add(r.Label != "", "comment", labelPrefix+r.Label)

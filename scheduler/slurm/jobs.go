@@ -12,6 +12,7 @@ import (
 
 	"gsub/internal/proc"
 	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
 )
 
 // separator cannot occur in a comment or a path that gsub submits.
@@ -25,7 +26,7 @@ func (s *Scheduler) Jobs(ctx context.Context, ids []string) ([]scheduler.Job, er
 			clusters = append(clusters, cluster)
 		}
 	}
-	fields := strings.Join([]string{"JobID:", "State:", "Reason:", "exit_code:", "Comment:", "WorkDir:", "StartTime:"}, separator+",")
+	fields := strings.Join([]string{"ArrayJobID:", "State:", "Reason:", "exit_code:", "Comment:", "WorkDir:", "StartTime:", "ArrayTaskID:"}, separator+",")
 	var jobs []scheduler.Job
 	for _, cluster := range clusters {
 		out, err := query(ctx, s.run, cluster, "squeue", "--noheader", "--all", "--states=all", "--user="+strconv.Itoa(os.Getuid()), "--Format="+fields+separator)
@@ -36,11 +37,12 @@ func (s *Scheduler) Jobs(ctx context.Context, ids []string) ([]scheduler.Job, er
 			f := strings.Split(line, separator)
 			if strings.HasPrefix(line, "CLUSTER: ") {
 				continue
-			} else if len(f) < 7 {
+			} else if len(f) < 8 {
 				return nil, fmt.Errorf("squeue printed %q, which is not a job", line)
 			}
 			status, _ := strconv.Atoi(f[3])
 			job := newJob(strings.TrimSuffix(f[0]+";"+cluster, ";"), f[1], f[2], syscall.WaitStatus(status))
+			job.Tasks = directive.Indexes(f[7])
 			if job.Dir = f[5]; job.State == scheduler.Queued {
 				job.Start, _ = time.ParseInLocation("2006-01-02T15:04:05", f[6], time.Local)
 			}

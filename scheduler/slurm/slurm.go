@@ -20,6 +20,7 @@ const labelPrefix = "gsub:"
 // Config is what a site may state.
 type Config struct {
 	MemoryPer string // node (the default), cpu, gpu, or none where the site forbids asking
+	MaxArray  int    // the most elements of an array job
 }
 
 // Scheduler is a Slurm cluster.
@@ -39,11 +40,32 @@ var jobID = regexp.MustCompile(`^(\d+(?:;\S+)?)$`)
 
 // Submit implements scheduler.Scheduler.
 func (s *Scheduler) Submit(ctx context.Context, sub scheduler.Submission) (scheduler.Receipt, error) {
-	args := []string{"--parsable", "--chdir=" + sub.Dir, "--output=" + strings.ReplaceAll(sub.Log, "%", "%%"), "--open-mode=append", sub.Script}
-	cmd := exec.CommandContext(ctx, "sbatch", append(args, sub.Args...)...)
+	log := strings.ReplaceAll(sub.Log, "%", "%%")
+	args := []string{"--parsable", "--chdir=" + sub.Dir, "--open-mode=append"}
+	if sub.Tasks > 0 {
+		log, args = log+"/%A.%a", append(args, "--array="+array(sub.Tasks, sub.Header.Asked.MaxParallel))
+	}
+	if conditions := dependency(sub); conditions != "" {
+		args = append(args, "--dependency="+conditions, "--kill-on-invalid-dep=yes")
+	}
+	cmd := exec.CommandContext(ctx, "sbatch", slices.Concat(args, []string{"--output=" + log, sub.Script}, sub.Args)...)
 	cmd.Env = submitEnvironment(sub)
 	stdout, stderr, err := proc.Output(s.run, cmd)
 	return directive.Receipt(jobID, stdout, stderr, err)
+}
+
+// dependency joins a submission's conditions with the header's own, which it would replace.
+func dependency(sub scheduler.Submission) string {
+	var conditions []string
+	for i, id := range slices.Concat(sub.After, sub.Behind) {
+		number, _, _ := strings.Cut(id, ";")
+		conditions = append(conditions, map[bool]string{true: "afterok:", false: "afterany:"}[i < len(sub.After)]+number)
+	}
+	options, _ := readOptions(sub.Header.Lines)
+	if own, ok := directive.Find(options, "dependency"); ok && conditions != nil {
+		conditions = append(conditions, own.Value)
+	}
+	return strings.Join(conditions, ",")
 }
 
 var (
@@ -82,7 +104,7 @@ func query(ctx context.Context, run proc.Runner, cluster, program string, args .
 		args = append([]string{"--clusters=" + cluster}, args...)
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = proc.Without(os.Environ(), ofQueries.MatchString)
+	cmd.Env = append(proc.Without(os.Environ(), ofQueries.MatchString), "SLURM_BITSTR_LEN=0") // or lists of elements are cut
 	stdout, stderr, err := proc.Output(run, cmd)
 	// squeue can time out and still exit 0.
 	if err == nil && strings.Contains(stderr, "error") {

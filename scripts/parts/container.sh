@@ -20,7 +20,8 @@ in_container() { # FOLDER COMMAND...
   for _dir in "$GSUB_WORK" "$GSUB_PROJECT" "$TMPDIR"; do
     _real=$(readlink -e "$_dir"); [[ $_dir == "$HOME" ]] || bind "$_real"; [[ $_real == "$_dir" || $_dir == "$TMPDIR" ]] || bind "$_dir"
   done
-  [[ ! -L $_run/project ]] || bind "$(readlink "$_run/project")" # where a snapshot's links lead #: snapshot
+  [[ ! -L $_record/project ]] || bind "$(readlink "$_record/project")" # where a snapshot's links lead #: snapshot
+  [[ ! $GSUB_LOCAL ]] || bind "$GSUB_LOCAL" #: stage
   binds #: binds
   unset PYTHON{PATH,HOME,STARTUP,USERBASE} CONDA_PREFIX VIRTUAL_ENV SSL_CERT_{FILE,DIR} {CURL,REQUESTS}_CA_BUNDLE LD_PRELOAD BASH_ENV
   unset {APPTAINER,SINGULARITY}{ENV_PYTHON{PATH,HOME},_CLEANENV,_CONTAIN,_CONTAINALL,_COMPAT}
@@ -31,7 +32,7 @@ in_container() { # FOLDER COMMAND...
     [[ ! ${!_name+set} || ${!_name} == *[\\\$\`]* ]] || export {APPTAINER,SINGULARITY}ENV_"$_name=${!_name}"
   done
   [[ $1 != run_program ]] || { shift; run_program "$_runtime" --quiet exec "${_options[@]}" "$_image" "$@"; } #: direct
-  _text=$(declare -f run_bash run_program use_toolchain inside; printf '_prefix=%q' "$_prefix")
+  _text=$(declare -f run_bash run_program use_toolchain inside rank launch; printf '_prefix=%q' "$_prefix")
   _text+=$'\ninside' #: inside
   exec "$_runtime" --quiet exec "${_options[@]}" "$_image" /bin/sh -c 'exec "$(command -v bash || echo sh)" -c "$0" sh "$@"' "$_text"$'\n"$@"' "$@"
 }

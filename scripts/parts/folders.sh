@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2153,SC2154
 
 # The job gets a home if it has none, and a TMPDIR where programs can run and sockets fit.
 make_folders() {
@@ -6,7 +6,8 @@ make_folders() {
   for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
   _root=$GSUB_WORK/gsub
-  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  [[ $_mode == prepare || $_run ]] || _run=$_root/runs/$GSUB_RUN/tasks/$GSUB_TASK #: sweep
+  [[ $_mode == prepare ]] || export GSUB_OUT=${GSUB_OUT:-${_run:=$_root/runs/$GSUB_RUN}/out}
   (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
   mkdir -p "$_site_tmp" 2>/dev/null && local SLURM_TMPDIR=$_site_tmp #: site_tmp
   for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do

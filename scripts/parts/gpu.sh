@@ -7,7 +7,7 @@ check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler
   ids=${!_gpu_variable:-$SGE_GPU} ids=${ids// /,} #: gridengine
   [[ ${CUDA_VISIBLE_DEVICES+set} || ! $ids || $ids == *.* ]] || export CUDA_VISIBLE_DEVICES=$ids #: gridengine
   [[ ! $ids =~ ^([A-Za-z]+[0-9]+,?)+$ || $CUDA_VISIBLE_DEVICES != "$ids" ]] || CUDA_VISIBLE_DEVICES=${ids//[A-Za-z]/} #: gridengine
-  say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
+  say "GPU ids: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
   cards=$("${query[@]}" --query-gpu=name,driver_version,compute_cap 2>&1) || cards=$("${query[@]}" --query-gpu=name,driver_version 2>&1)
   [[ $? != 127 || ! -e /dev/kfd && ! $(compgen -G '/dev/nvidia[0-9]*') ]] || return 0 # GPUs, but no nvidia-smi to ask
   count=$(grep ', [0-9]' <<<"$cards" | tee "${_seen:-/dev/null}" | wc -l); IFS=, read -ra ids <<<"$CUDA_VISIBLE_DEVICES"

@@ -6,6 +6,8 @@ start() { #: steps
   find_image #: container
   run_setup #: setup
   [[ $_mode == run ]] || return 0 #: steps
+  stage_in #: stage
+  [[ $_signal == USR1 ]] || trap '' USR1 # which -notify sends before a suspension #: gridengine checkpoint
   environment #: environment
   job #: steps
 } #: steps

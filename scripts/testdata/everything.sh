@@ -5,7 +5,7 @@
 # shellcheck disable=SC1003,SC1090,SC1091,SC1111,SC1112,SC2016,SC2064,SC2088,SC2153,SC2154
 
 job() {
-  in_container /opt/app run_bash 'python prepare.py
+  in_container /opt/app launch run_bash 'python prepare.py
 python train.py'
 }
 
@@ -19,6 +19,11 @@ environment() {
 
 ports() {
   take_port tensorboard 6006
+}
+
+stage() {
+  _stage_in=("${GSUB_PROJECT}/data.tar")
+  _stage_out=(results) _stage_to=$GSUB_OUT
 }
 
 inside() {
@@ -35,11 +40,12 @@ find_image() {
 }
 
 _scheduler_id=${JOB_ID:-$$} _needs=0123456789ab_ba9876543210 _toolchain=0123456789ab _summary='CUDA 12.4, 4 packages' _gpus=1 _cuda=12.4 _driver=525 _capability=50 _time_limit=3600 _time_to_stop=10 _gpu_variable=SGE_HGR_gpu _setup_id=job-2cf24dba5fb0=be82a57854ef _site_work="/lustre/${USER}" _site_tmp=/local _site_modules=/opt/modules.sh
-_site_runtime=singularity _runtime_modules=(singularitypro) _passed=(HF_TOKEN)
+_ranks=2 _nodes=2 _tasks=5 _max_parallel=0 _index=${SGE_TASK_ID#undefined} _array=4 _signal=USR2 _restarts=3 _time_to_warn=3540
+_site_runtime=singularity _runtime_modules=(singularitypro) _passed=(HF_TOKEN note)
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
-run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; trap '' USR1 USR2; $1"; }
-run_program() { trap '' USR1 USR2; exec "$@"; }
+run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; $1"; }
+run_program() { exec "$@"; }
 
 start() {
   toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
@@ -47,6 +53,8 @@ start() {
   find_image
   run_setup
   [[ $_mode == run ]] || return 0
+  stage_in
+  [[ $_signal == USR1 ]] || trap '' USR1 # which -notify sends before a suspension
   environment
   job
 }
@@ -57,7 +65,8 @@ make_folders() {
   for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
   _root=$GSUB_WORK/gsub
-  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  [[ $_mode == prepare || $_run ]] || _run=$_root/runs/$GSUB_RUN/tasks/$GSUB_TASK
+  [[ $_mode == prepare ]] || export GSUB_OUT=${GSUB_OUT:-${_run:=$_root/runs/$GSUB_RUN}/out}
   (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
   mkdir -p "$_site_tmp" 2>/dev/null && local SLURM_TMPDIR=$_site_tmp
   for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do
@@ -70,6 +79,18 @@ make_folders() {
   export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
+free_port() { # PREFERRED. A link claims the port, since its server starts later.
+  local claim
+  for ((_port = $1; _port < 65536; _port++)); do
+    claim=/tmp/.gsub-port-$_port
+    [[ -d /proc/$(readlink "$claim") ]] || rm -f "$claim"
+    ! grep -qs "$(printf ':%04X [0-9A-F]*:0000 0A' "$_port")" /proc/net/tcp{,6} && ln -sT $$ "$claim" && break
+  done 2>/dev/null
+  ((_port < 65536)) || die "found no free port from $1 up on $HOSTNAME"
+  _litter+=("$claim")
+}
+take_port() { free_port "$2"; export "GSUB_PORT_${1^^}=$_port"; say "port $1: $_port"; echo "$1 $2 $_port" >>"$_run/ports"; } # NAME PREFERRED
+
 check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler it only warns of missing ones
   local limit cards ids count card=() stop=die query=(timeout 60 nvidia-smi '--format=csv,noheader')
   limit=$(ulimit -v); [[ $limit == unlimited ]] || ((limit >= 32 << 20)) || say "warning: address space is capped at $((limit >> 10)) MiB (ulimit -v), and CUDA can fail under 32 GiB"
@@ -77,7 +98,7 @@ check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler
   ids=${!_gpu_variable:-$SGE_GPU} ids=${ids// /,}
   [[ ${CUDA_VISIBLE_DEVICES+set} || ! $ids || $ids == *.* ]] || export CUDA_VISIBLE_DEVICES=$ids
   [[ ! $ids =~ ^([A-Za-z]+[0-9]+,?)+$ || $CUDA_VISIBLE_DEVICES != "$ids" ]] || CUDA_VISIBLE_DEVICES=${ids//[A-Za-z]/}
-  say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
+  say "GPU ids: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
   cards=$("${query[@]}" --query-gpu=name,driver_version,compute_cap 2>&1) || cards=$("${query[@]}" --query-gpu=name,driver_version 2>&1)
   [[ $? != 127 || ! -e /dev/kfd && ! $(compgen -G '/dev/nvidia[0-9]*') ]] || return 0 # GPUs, but no nvidia-smi to ask
   count=$(grep ', [0-9]' <<<"$cards" | tee "${_seen:-/dev/null}" | wc -l); IFS=, read -ra ids <<<"$CUDA_VISIBLE_DEVICES"
@@ -88,16 +109,202 @@ check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler
   [[ ${card[1]} != [0-9]* ]] || ((${card[1]/./} >= _capability)) || die "the ${cards%%,*} on $HOSTNAME is too old a GPU for this job's CUDA $_cuda or its cuDNN"
 }
 
-take_port() { # NAME PREFERRED. A link claims the port, since its server starts later.
-  local port claim
-  for ((port = $2; port < 65536; port++)); do
-    claim=/tmp/.gsub-port-$port
-    [[ -d /proc/$(readlink "$claim") ]] || rm -f "$claim"
-    ! grep -qs "$(printf ':%04X [0-9A-F]*:0000 0A' "$port")" /proc/net/tcp{,6} && ln -sT $$ "$claim" && break
-  done 2>/dev/null
-  ((port < 65536)) || die "found no free port from $2 up on $HOSTNAME"
-  _litter+=("$claim"); export "GSUB_PORT_${1^^}=$port"
-  say "port $1: $port"; echo "$1 $2 $port" >>"$_run/ports"
+find_task() { # run FILE [PART], where PART counts the tasks before this array job, or is a file that lists its own
+  local index=${_index:-$GSUB_INDEX}
+  [[ $3 != node ]] || return 0
+  [[ $index == [1-9]* ]] || each_task "$@"
+  if [[ $3 == /* ]]; then GSUB_TASK=$(sed -n "${index}p" "$3"); else GSUB_TASK=$(($3 + index)); fi
+  export GSUB_TASK
+  [[ $_context || $index != 1 || $_scheduler_id == "$$" || $GSUB_AGAIN$SLURM_RESTART_COUNT || $RESTARTED == [12] ]] || queue_next $((GSUB_TASK - 1 + _array))
+}
+
+each_task() { # with no array job, the tasks take turns here
+  local count=$_tasks pids=() i failed=0 log=(cat)
+  [[ $3 != /* ]] || count=$(wc -l <"$3")
+  trap - EXIT; trap '_stop=yes; jobs -p | xargs -r kill' TERM INT HUP
+  for ((i = 1; i <= count; i++)); do
+    while (($(jobs -rp | wc -l) >= (_max_parallel ? _max_parallel : 1))); do sleep 0.02; done
+    [[ ! $_stop ]] || break
+    [[ ! $_context ]] || log=(tee "${_context%/*}/logs/here${3##*[!0-9]}.$i")
+    GSUB_INDEX=$i "$BASH" "$0" "$@" &> >(trap '' TERM INT HUP; exec "${log[@]}") & pids+=($!)
+  done
+  for i in "${pids[@]}"; do while kill -0 "$i" 2>/dev/null; do wait "$i"; done; wait "$i" || failed=1; done
+  exit "$failed"
+}
+
+queue_next() { # OFFSET: the site's arrays hold $_array tasks, so each one's first task queues the next
+  local left=$((_tasks - $1 < _array ? _tasks - $1 : _array)) next
+  next=(qsub -t "1-$left")
+  ((!_max_parallel)) || next+=(-hold_jid "$JOB_ID")
+  ((left <= 0)) || (unset "${!SLURM_CPU@}" "${!SLURM_MEM@}" "${!SLURM_TRES@}"; "${next[@]}" "$0" part "$1") ||
+    say "warning: could not queue the tasks after $1; on the login node, run: ${next[*]} THIS_FILE part $1"
+}
+
+make_local() { # on the first of the node's own disks that has room for the inputs
+  local need=0 room most=0
+  stage; GSUB_LOCAL=''
+  for _file in "${_stage_in[@]}"; do [[ -e $_file ]] || die "$_file, which is to be staged, is not on $HOSTNAME"; done
+  ((!${#_stage_in[@]})) || read -r need _ < <(du -csLk --apparent-size "${_stage_in[@]}" | tail -n 1)
+  for _dir in "$_site_tmp" "$SLURM_TMPDIR" "$_first_tmp" /tmp /var/tmp; do
+    [[ $_dir == /* && -w $_dir ]] && room=$(df -Pk "$_dir" | awk 'NR == 2 {print $4}') && most=$((room > most ? room : most)) &&
+      ((room > need)) && GSUB_LOCAL=$(mktemp -d "$_dir/gsub.XXXXXX") && break
+  done
+  [[ $GSUB_LOCAL ]] || die "staging needs $((need >> 10)) MiB, and the local disks of $HOSTNAME have room for $((most >> 10)) MiB at most; stage less, or name a larger one with: gsub site set tmp DIR"
+  export GSUB_LOCAL; _litter+=("$GSUB_LOCAL")
+}
+
+stage_in() {
+  for _file in "${_stage_in[@]}"; do
+    say "staging $_file in $GSUB_LOCAL"
+    case $_file in
+      *.tar | *.tar.* | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
+      *.zip) unzip -qo "$_file" -d "$GSUB_LOCAL" ;;
+      *) cp -RL --preserve=timestamps "${_file%/}" "$GSUB_LOCAL" ;;
+    esac || die "could not stage $_file on $HOSTNAME"
+  done
+  chmod -R u+rwX "$GSUB_LOCAL" # or it could not be removed
+  for _file in "${_stage_out[@]}"; do
+    _dir=$GSUB_LOCAL/$_file; mkdir -p "${_dir%/*}"
+    ((GSUB_ATTEMPT == 1)) || [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME"
+  done
+}
+
+copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPT --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; }
+stage_out() { # whatever became of the command
+  local place
+  for _file in "${_stage_out[@]}"; do
+    [[ -e $GSUB_LOCAL/$_file ]] || { [[ $_node ]] || say "warning: the job left no $_file in \$GSUB_LOCAL"; continue; }
+    copy_out "$_stage_to" && say "copied $_file to $_stage_to" && continue
+    place=$GSUB_OUT; copy_out "$place" || { place=$HOSTNAME:$GSUB_LOCAL; for _i in "${!_litter[@]}"; do [[ ${_litter[_i]} != "$GSUB_LOCAL" ]] || unset '_litter[_i]'; done; }
+    (die "could not copy $_file to $_stage_to; it is in $place"); ((_code)) || _code=125
+  done
+}
+
+handlers() { # NUMBER PID [yes]: what handles that signal at or below the process, and a sleep that holds up a trap
+  local child children key mask name handles=''
+  name=$(<"/proc/$2/comm"); while read -r key mask && [[ $key != SigCgt: ]]; do :; done <"/proc/$2/status"
+  [[ $mask ]] && ((0x$mask >> ($1 - 1) & 1)) && [[ $name != *fuse* && $name != starter* ]] && handles=yes
+  grep -qz ^LOCAL_RANK= "/proc/$2/environ" || handles='' # a launcher would pass it on a second time, or die of it
+  [[ ! $handles && $3$name != yessleep ]] || echo "$2"
+  children=$(cat /proc/"$2"/task/*/children); for child in $children; do handlers "$1" "$child" "$handles"; done
+} 2>/dev/null
+offer() { # NAME [last]: sends a signal to the programs that handle it, and fails if there is none
+  [[ $_node ]] || echo "offer $*" >>"$GSUB_LAUNCH/signals"
+  mapfile -t _handlers < <(handlers "$(kill -l "$1")" "$_pid"); kill "-$1" "${_handlers[@]}" 2>/dev/null
+}
+
+count_attempt() { # the scheduler also starts a job again by itself, after preemption or a lost node
+  local last=0
+  [[ $_context || $GSUB_ATTEMPT$GSUB_AGAIN$SLURM_RESTART_COUNT || $RESTARTED == [12] ]] || rm -f "$_run"/{attempt,exit,done}
+  if grep -qsx -e stop= -e 'stop=the time limit' "$_run/exit" || [[ -e ${_record:-$_run}/cancel ]]; then
+    trap - EXIT; rm -rf "${_litter[@]}"; say 'this run has ended already'; ! grep -qsx code=0 "$_run/exit"; exit $((1 - $?))
+  fi
+  [[ ! -f $_run/attempt ]] || last=$(<"$_run/attempt")
+  ((last <= _restarts)) || die "the job was interrupted again, and has used its $_restarts restarts; raise checkpoint.restarts"
+  export GSUB_ATTEMPT=$((last + 1)) GSUB_DONE=$_run/done
+  echo "$GSUB_ATTEMPT" >"$_run/attempt"; say "attempt $GSUB_ATTEMPT of at most $((_restarts + 1))"
+}
+
+warn() {
+  if offer "$_signal" last; then _stop=${_stop:-the time limit}; say "the time limit is near; sent SIG$_signal"; else say "the time limit is near, but nothing handles SIG$_signal"; fi
+}
+
+run_again() { # returns unless the job goes on in another attempt
+  [[ ! -e $GSUB_DONE ]] || _stop=''
+  [[ ( $_stop == 'the time limit' || $_stop == preemption ) && ! -e ${_record:-$_run}/cancel && ! -e $_run/error ]] && ((GSUB_ATTEMPT <= _restarts)) || return 0
+  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
+  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
+  # After exit 99, Son of Grid Engine keeps a job off its other nodes for good, so a new job takes over.
+  if _next=$(qsub -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then
+    echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs"
+    for _other in $(listed "$JOB_ID" jid_successor_list | tr , ' '); do qalter -hold_jid "$(listed "$_other" jid_predecessor_list),$_next" "$_other" >&2; done
+    exit 1
+  fi
+  exit 99 # which has Grid Engine queue it again
+}
+listed() { qstat -j "$1" | sed -n "s/^$2: *//p"; }
+
+# The ranks of a node share one container. These functions run inside it, where there may be no bash.
+rank() {
+  trap : TERM INT HUP
+  export RANK="${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" LOCAL_RANK="${OMPI_COMM_WORLD_LOCAL_RANK:-$MPI_LOCALRANKID}"
+  ("$@") || { _code=$?; echo "$_code rank $RANK on $(uname -n) failed first, with status $_code" >>"$GSUB_LAUNCH/failed"; exit "$_code"; }
+}
+launch() {
+  # mpirun takes gsub-agent for ssh, and each node's script runs what that leaves for it.
+  export PATH="$PATH:$GSUB_LAUNCH" HYDRA_RMK=user HYDRA_ENV=none HYDRA_LAUNCHER=ssh HYDRA_LAUNCHER_EXEC="$GSUB_LAUNCH/gsub-agent"
+  export I_MPI_HYDRA_BOOTSTRAP=ssh I_MPI_HYDRA_BOOTSTRAP_EXEC="$HYDRA_LAUNCHER_EXEC" I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0
+  for _i in OMPI_MCA_plm_rsh PRTE_MCA_plm_ssh; do export "${_i}_agent=gsub-agent" "${_i}_no_tree_spawn=1" "${_i}_assume_same_shell=0" "${_i}_disable_qrsh=1"; done
+  export OMPI_MCA_plm=^slurm,tm OMPI_MCA_ras=^slurm,gridengine,tm OMPI_MCA_orte_leave_session_attached=1 OMPI_MCA_hwloc_base_binding_policy=none
+  export PRTE_MCA_plm=ssh PRTE_MCA_ras=^slurm,gridengine,pbs PRTE_MCA_prte_leave_session_attached=1 PRTE_MCA_hwloc_default_binding_policy=none
+  export OMPI_MCA_opal_cuda_support="${OMPI_MCA_opal_cuda_support:-true}" UCX_MEMTYPE_CACHE=n
+  [ "$NODE_RANK" != 0 ] || exec mpirun -n "$WORLD_SIZE" -machinefile "$GSUB_LAUNCH/hosts" "${BASH:-sh}" "$GSUB_LAUNCH/rank" "$@"
+  until read -r _i <"$GSUB_LAUNCH/to.$GSUB_HOST"; do sleep 0.02; done
+  trap : TERM INT HUP; "${BASH:-sh}" -c "$_i"; _code=$?; : >"$GSUB_LAUNCH/to.$GSUB_HOST"; return "$_code"
+}
+agent() { # [OPTION...] HOST COMMAND...
+  while [ "${1#-}" != "$1" ]; do shift; done; _i=${1%%.*}; shift
+  if [ "$*" = 'echo $SHELL' ]; then echo /bin/bash; else printf '%s\n' "$*" >>"$GSUB_LAUNCH/to.$_i"; fi
+  case $* in *hydra*) while [ -s "$GSUB_LAUNCH/to.$_i" ]; do sleep 0.1; done ;; esac # MPICH takes its end for the node's
+}
+
+spread() { # the first node makes a folder through which the nodes hear of signals and failures
+  local hosts=("$HOSTNAME")
+  ulimit -l hard; [[ $(ulimit -l) == unlimited ]] || (($(ulimit -l) >= 65536)) || say "warning: $HOSTNAME lets a job lock $(ulimit -l) KiB (ulimit -l), which is little for InfiniBand"
+  [[ ! $_node ]] || return 0
+  [[ $_scheduler_id == "$$" ]] || mapfile -t hosts < <(awk '!seen[$1]++ {print $1}' "$PE_HOSTFILE")
+  [[ $_scheduler_id == "$$" ]] || ((${#hosts[@]} == _nodes)) || die "the job asked for $_nodes nodes, and the scheduler gave it ${#hosts[@]}: ${hosts[*]}"
+  rm -rf "$_run"/nodes.*; GSUB_LAUNCH=$(mktemp -d "$_run/nodes.XXXXXX") || die "cannot write to $_run"; free_port 29500
+  export GSUB_LAUNCH MASTER_ADDR=$HOSTNAME MASTER_PORT=$_port NODE_RANK=0 LOCAL_WORLD_SIZE=$_ranks WORLD_SIZE=$((${#hosts[@]} * _ranks))
+  : >"$GSUB_LAUNCH/signals"; : >"$GSUB_LAUNCH/failed"
+  { declare -f run_bash run_program rank; echo 'rank "$@"'; } >"$GSUB_LAUNCH/rank"
+  { echo '#!/bin/sh'; declare -f agent; echo 'agent "$@"'; } >"$GSUB_LAUNCH/gsub-agent"; chmod +x "$GSUB_LAUNCH/gsub-agent"
+  for _name in "$HOSTNAME" "${hosts[@]:1}"; do : >"$GSUB_LAUNCH/to.${_name%%.*}"; for ((_i = 0; _i < _ranks; _i++)); do echo "$_name"; done; done >"$GSUB_LAUNCH/hosts"
+  cp "$0" "$GSUB_LAUNCH/script" # the scheduler's copy is on this node only
+  for ((_i = 1; _i < ${#hosts[@]}; _i++)); do start_node "$_i" "${hosts[_i]}" & _others+=($!); done
+}
+
+listen() { # the first node stops all ranks once one has failed; the others do as it says
+  local heard=0 lines stopping='' how name last
+  trap '' USR1 USR2
+  while sleep 0.3; do
+    mapfile -t -s "$heard" lines <"$GSUB_LAUNCH/signals"; ((heard += ${#lines[@]}))
+    for how in "${lines[@]}"; do
+      read -r how name last <<<"$how"; [[ $how == offer && ! $last ]] || stopping=yes
+      [[ ! $_node ]] || "$how" "$name" "$_pid"
+    done
+    [[ $_node$stopping ]] || ! read -r _ <"$GSUB_LAUNCH/failed" || { signal TERM "$_pid"; sleep 10; signal KILL "$_pid"; }
+  done
+}
+
+end_ranks() { # what has left its parent is known by its TMPDIR
+  local code message
+  grep -lzxF "TMPDIR=$_tmp" /proc/[0-9]*/environ 2>/dev/null | cut -d / -f 3 | TMPDIR='' xargs -r kill -KILL 2>/dev/null
+  [[ $_stop$_node || ! $_run || -e $_run/error ]] || ! read -r code message <"$GSUB_LAUNCH/failed" || { (die "$message"); _code=$code; }
+}
+
+start_node() { # NUMBER HOST: runs this script there, with what the job has here
+  local name code why
+  trap : TERM INT HUP; trap '' USR1 USR2; mkdir "$GSUB_LAUNCH/$1"
+  {
+    for name in PATH LD_LIBRARY_PATH MODULE{PATH,SHOME} "${!GSUB_@}" MASTER_{ADDR,PORT} {LOCAL_,}WORLD_SIZE; do
+      [[ ! ${!name+set} ]] || printf 'export %s=%q\n' "$name" "${!name}"
+    done
+    for name in _context _record _secrets _image _monitor _cuda _driver _capability; do printf '%s=%q\n' "$name" "${!name}"; done
+    printf '_node=%q _run=%q _usage=%q; export NODE_RANK=%q GSUB_HOST=%q\n' "$1" "$GSUB_LAUNCH/$1" "$_run" "$1" "${2%%.*}"
+    declare -f monitor
+    # shellcheck disable=SC2016
+    echo '[[ ! $_secrets ]] || source "$_secrets"; cd "$GSUB_PROJECT" || die "$HOSTNAME cannot see $GSUB_PROJECT"'
+  } >"$GSUB_LAUNCH/$1/context"
+  cd "$GSUB_LAUNCH" && export TMPDIR=${_first_tmp:-/tmp}
+  qrsh -inherit -nostdin -noshell -cwd "$2" /bin/bash script run "./$1/context" node
+  code=$? why=$(cat "$1/error" 2>/dev/null)
+  ((code == 0)) || echo "$code ${why:-the part of the job on $2 ended with status $code}" >>failed
+}
+
+await_nodes() {
+  ((_code == 0)) || echo "$_code the launcher on $HOSTNAME ended with status $_code" >>"$GSUB_LAUNCH/failed"
+  for _other in "${_others[@]}"; do while kill -0 "$_other"; do wait "$_other"; done; done 2>/dev/null
 }
 
 load_modules() { # module is a function that only login shells have
@@ -262,7 +469,8 @@ in_container() { # FOLDER COMMAND...
   for _dir in "$GSUB_WORK" "$GSUB_PROJECT" "$TMPDIR"; do
     _real=$(readlink -e "$_dir"); [[ $_dir == "$HOME" ]] || bind "$_real"; [[ $_real == "$_dir" || $_dir == "$TMPDIR" ]] || bind "$_dir"
   done
-  [[ ! -L $_run/project ]] || bind "$(readlink "$_run/project")" # where a snapshot's links lead
+  [[ ! -L $_record/project ]] || bind "$(readlink "$_record/project")" # where a snapshot's links lead
+  [[ ! $GSUB_LOCAL ]] || bind "$GSUB_LOCAL"
   unset PYTHON{PATH,HOME,STARTUP,USERBASE} CONDA_PREFIX VIRTUAL_ENV SSL_CERT_{FILE,DIR} {CURL,REQUESTS}_CA_BUNDLE LD_PRELOAD BASH_ENV
   unset {APPTAINER,SINGULARITY}{ENV_PYTHON{PATH,HOME},_CLEANENV,_CONTAIN,_CONTAINALL,_COMPAT}
   export PYTHONNOUSERSITE=1
@@ -270,13 +478,14 @@ in_container() { # FOLDER COMMAND...
   for _name in TMPDIR TMP TEMP XDG_CACHE_HOME PYTHONNOUSERSITE CUDA_VISIBLE_DEVICES "${_passed[@]}"; do
     [[ ! ${!_name+set} || ${!_name} == *[\\\$\`]* ]] || export {APPTAINER,SINGULARITY}ENV_"$_name=${!_name}"
   done
-  _text=$(declare -f run_bash run_program use_toolchain inside; printf '_prefix=%q' "$_prefix")
+  _text=$(declare -f run_bash run_program use_toolchain inside rank launch; printf '_prefix=%q' "$_prefix")
   _text+=$'\ninside'
   exec "$_runtime" --quiet exec "${_options[@]}" "$_image" /bin/sh -c 'exec "$(command -v bash || echo sh)" -c "$0" sh "$@"' "$_text"$'\n"$@"' "$@"
 }
 
 signal() { # NAME PID: the process and all below it
   local child children=''
+  [[ $2 != "$_pid" || $_node ]] || echo "signal $1" >>"$GSUB_LAUNCH/signals"
   children=$(cat /proc/"$2"/task/*/children)
   # A runtime's starter passes signals on by itself, and its FUSE helper holds the image.
   [[ $1 != KILL && ( $(<"/proc/$2/comm") == *fuse* || $children && $(<"/proc/$2/comm") == starter* ) ]] ||
@@ -284,34 +493,62 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
+  [[ ! $_pid ]] || end_ranks
+  # Grid Engine may start the next attempt before it stops this one.
+  [[ ! $_pid || $_node || ! $GSUB_ATTEMPT || $(<"$_run/attempt") == "$GSUB_ATTEMPT" ]] || _run='' _pid=''
+  [[ ! $_pid || ! $GSUB_LOCAL ]] || stage_out
   [[ ! $_tmp ]] || chmod -R u+rwX "$_tmp/" # an unpacked image has closed folders
+  [[ ! $_pid || $_node ]] || run_again
   [[ $_stop ]] || rm -rf "${_litter[@]}"
-  [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
-  rm -rf "${_litter[@]}"
+  [[ ! -d $_run || $_node ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
+  rm -rf "${_litter[@]}"; ${_last:+last}
   [[ $_stop != 'the time limit' ]] || exit 124
   ((_code != 99 && _code != 100)) || exit 1 # Grid Engine reruns a job that exits 99 and parks one that exits 100.
   exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _tmp _image _stop _helpers _litter _monitor _seen GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  [[ $1 != part ]] || set -- run '' "$2"
+  unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  _arguments=("$@") _first_tmp=$TMPDIR
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
-  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
+  export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id}
   trap finish EXIT
+  [[ $_mode == prepare ]] || find_task "$@"
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
+  [[ $_mode == prepare ]] || sweep
   make_folders
+  [[ ! $_run || $_node ]] || count_attempt
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
   [[ ! $_run ]] || check_gpus
-  [[ ! $_run ]] || { : >"$_run/ports"; ports; }
+  [[ ! $_run || $_node ]] || { : >"$_run/ports"; ports; }
+  [[ ! $_run ]] || make_local
+  [[ ! $_run ]] || spread
   ${_monitor:+monitor}; (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
-  for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
-  for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
-  trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice
+  for _name in ${_signals:-TERM INT HUP}; do trap "_stop=SIG$_name; signal $_name $_pid" "$_name"; done
+  for _name in USR1 USR2; do trap "offer $_name" "$_name"; done
+  trap "trap '' USR2; _stop=qdel; offer $_signal last || signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
-  [[ ! $_run ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
+  ((SECONDS < 3)) || _time_limit=$((_time_limit > SECONDS ? _time_limit - SECONDS : 0)) _time_to_warn=$((_time_to_warn > SECONDS ? _time_to_warn - SECONDS : 0))
+  [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
+  [[ ! $_run || $_node ]] || { trap warn VTALRM; (trap '' USR1 USR2; sleep "$_time_to_warn" && kill -VTALRM $$) &>/dev/null & _helpers+=($!); }
+  [[ ! $_run ]] || { listen &>/dev/null & _helpers+=($!); }
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
+  [[ ! $_run || $_node ]] || await_nodes
 }
+
+sweep() {
+  case $GSUB_TASK in
+    1) set -- 'a b' ;;
+    2) set -- '' ;;
+    3) set -- 3 ;;
+    4) set -- 4 ;;
+    5) set -- 5 ;;
+  esac
+  export note=${1}
+}
+
 
 build_toolchain() { install_conda && install_pip && unpack_archives && link_cuda; }
 packages() {

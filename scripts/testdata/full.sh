@@ -45,7 +45,7 @@ make_folders() {
   for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
   _root=$GSUB_WORK/gsub
-  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  [[ $_mode == prepare ]] || export GSUB_OUT=${GSUB_OUT:-${_run:=$_root/runs/$GSUB_RUN}/out}
   (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
   mkdir -p "$_site_tmp" 2>/dev/null && local SLURM_TMPDIR=$_site_tmp
   for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do
@@ -58,6 +58,18 @@ make_folders() {
   export TRITON_CACHE_DIR=$_tmp/triton CUDA_CACHE_PATH=$_tmp/cuda CUPY_CACHE_DIR=$_tmp/cupy # these race on shared disks
 }
 
+free_port() { # PREFERRED. A link claims the port, since its server starts later.
+  local claim
+  for ((_port = $1; _port < 65536; _port++)); do
+    claim=/tmp/.gsub-port-$_port
+    [[ -d /proc/$(readlink "$claim") ]] || rm -f "$claim"
+    ! grep -qs "$(printf ':%04X [0-9A-F]*:0000 0A' "$_port")" /proc/net/tcp{,6} && ln -sT $$ "$claim" && break
+  done 2>/dev/null
+  ((_port < 65536)) || die "found no free port from $1 up on $HOSTNAME"
+  _litter+=("$claim")
+}
+take_port() { free_port "$2"; export "GSUB_PORT_${1^^}=$_port"; say "port $1: $_port"; echo "$1 $2 $_port" >>"$_run/ports"; } # NAME PREFERRED
+
 check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler it only warns of missing ones
   local limit cards ids count card=() stop=die query=(timeout 60 nvidia-smi '--format=csv,noheader')
   limit=$(ulimit -v); [[ $limit == unlimited ]] || ((limit >= 32 << 20)) || say "warning: address space is capped at $((limit >> 10)) MiB (ulimit -v), and CUDA can fail under 32 GiB"
@@ -65,7 +77,7 @@ check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler
   ids=${!_gpu_variable:-$SGE_GPU} ids=${ids// /,}
   [[ ${CUDA_VISIBLE_DEVICES+set} || ! $ids || $ids == *.* ]] || export CUDA_VISIBLE_DEVICES=$ids
   [[ ! $ids =~ ^([A-Za-z]+[0-9]+,?)+$ || $CUDA_VISIBLE_DEVICES != "$ids" ]] || CUDA_VISIBLE_DEVICES=${ids//[A-Za-z]/}
-  say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
+  say "GPU ids: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
   cards=$("${query[@]}" --query-gpu=name,driver_version,compute_cap 2>&1) || cards=$("${query[@]}" --query-gpu=name,driver_version 2>&1)
   [[ $? != 127 || ! -e /dev/kfd && ! $(compgen -G '/dev/nvidia[0-9]*') ]] || return 0 # GPUs, but no nvidia-smi to ask
   count=$(grep ', [0-9]' <<<"$cards" | tee "${_seen:-/dev/null}" | wc -l); IFS=, read -ra ids <<<"$CUDA_VISIBLE_DEVICES"
@@ -74,18 +86,6 @@ check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler
   ((count >= _gpus)) || $stop "the job asked for $_gpus GPU(s), and has $count on $HOSTNAME$([[ ${card[0]} ]] || head -n 1 <<<": ${cards/#timeout: */no nvidia-smi}")"
   [[ ${card[0]} != [0-9]* ]] || ((${card[0]%%.*} >= _driver)) || die "driver ${card[0]} on $HOSTNAME is too old for CUDA $_cuda, which needs $_driver or later"
   [[ ${card[1]} != [0-9]* ]] || ((${card[1]/./} >= _capability)) || die "the ${cards%%,*} on $HOSTNAME is too old a GPU for this job's CUDA $_cuda or its cuDNN"
-}
-
-take_port() { # NAME PREFERRED. A link claims the port, since its server starts later.
-  local port claim
-  for ((port = $2; port < 65536; port++)); do
-    claim=/tmp/.gsub-port-$port
-    [[ -d /proc/$(readlink "$claim") ]] || rm -f "$claim"
-    ! grep -qs "$(printf ':%04X [0-9A-F]*:0000 0A' "$port")" /proc/net/tcp{,6} && ln -sT $$ "$claim" && break
-  done 2>/dev/null
-  ((port < 65536)) || die "found no free port from $2 up on $HOSTNAME"
-  _litter+=("$claim"); export "GSUB_PORT_${1^^}=$port"
-  say "port $1: $port"; echo "$1 $2 $port" >>"$_run/ports"
 }
 
 load_modules() { # module is a function that only login shells have
@@ -218,17 +218,17 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ $_stop ]] || rm -rf "${_litter[@]}"
   [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
-  rm -rf "${_litter[@]}"
+  rm -rf "${_litter[@]}"; ${_last:+last}
   [[ $_stop != 'the time limit' ]] || exit 124
   ((_code != 99 && _code != 100)) || exit 1 # Grid Engine reruns a job that exits 99 and parks one that exits 100.
   exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _tmp _image _stop _helpers _litter _monitor _seen GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   trap finish EXIT
@@ -236,13 +236,13 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
   [[ ! $_run ]] || check_gpus
-  [[ ! $_run ]] || { : >"$_run/ports"; ports; }
+  [[ ! $_run || $_node ]] || { : >"$_run/ports"; ports; }
   ${_monitor:+monitor}; (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
   trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
-  [[ ! $_run ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
+  [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
 }
 

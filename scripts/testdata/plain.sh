@@ -20,7 +20,7 @@ make_folders() {
   for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
   _root=$GSUB_WORK/gsub
-  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  [[ $_mode == prepare ]] || export GSUB_OUT=${GSUB_OUT:-${_run:=$_root/runs/$GSUB_RUN}/out}
   (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
   for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do
     [[ $_dir == /* ]] && _tmp=$(mktemp -d "$_dir/gsub.XXXXXX") && _litter+=("$_tmp") && echo >"$_tmp/.x" && chmod +x "$_tmp/.x" && [[ -x $_tmp/.x ]] && break
@@ -39,15 +39,15 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ $_stop ]] || rm -rf "${_litter[@]}"
   [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
-  rm -rf "${_litter[@]}"
+  rm -rf "${_litter[@]}"; ${_last:+last}
   exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _tmp _image _stop _helpers _litter _monitor _seen GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment

@@ -30,7 +30,7 @@ make_folders() {
   for _dir in "$WORK" "/work/$USER" "$SCRATCH" "/scratch/$USER"; do [[ $GSUB_WORK || ! -d $_dir || ! -w $_dir ]] || GSUB_WORK=$_dir; done
   [[ $GSUB_WORK == /* ]] || die 'found no work directory; export GSUB_WORK, the full path of a folder that nodes see'
   _root=$GSUB_WORK/gsub
-  [[ $_mode == prepare ]] || export GSUB_OUT=${_run:=$_root/runs/$GSUB_RUN}/out
+  [[ $_mode == prepare ]] || export GSUB_OUT=${GSUB_OUT:-${_run:=$_root/runs/$GSUB_RUN}/out}
   (umask 077 && exec mkdir -p "$_root"/{home,tmp} "${GSUB_OUT:-$_root}") || die "cannot write to $_root on $HOSTNAME"
   for _dir in "$SLURM_TMPDIR" "$TMPDIR" /tmp /var/tmp /dev/shm "$_root/tmp"; do
     [[ $_dir == /* ]] && _tmp=$(mktemp -d "$_dir/gsub.XXXXXX") && _litter+=("$_tmp") && echo >"$_tmp/.x" && chmod +x "$_tmp/.x" && [[ -x $_tmp/.x ]] && break
@@ -45,7 +45,7 @@ make_folders() {
 check_gpus() { # a job that cannot use its GPUs stops at once; with no scheduler it only warns of missing ones
   local limit cards ids count card=() stop=die query=(timeout 60 nvidia-smi '--format=csv,noheader')
   limit=$(ulimit -v); [[ $limit == unlimited ]] || ((limit >= 32 << 20)) || say "warning: address space is capped at $((limit >> 10)) MiB (ulimit -v), and CUDA can fail under 32 GiB"
-  say "GPUs: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
+  say "GPU ids: ${CUDA_VISIBLE_DEVICES-none assigned, so all on this node are visible}; ulimit -v: $limit"
   cards=$("${query[@]}" --query-gpu=name,driver_version,compute_cap 2>&1) || cards=$("${query[@]}" --query-gpu=name,driver_version 2>&1)
   [[ $? != 127 || ! -e /dev/kfd && ! $(compgen -G '/dev/nvidia[0-9]*') ]] || return 0 # GPUs, but no nvidia-smi to ask
   count=$(grep ', [0-9]' <<<"$cards" | tee "${_seen:-/dev/null}" | wc -l); IFS=, read -ra ids <<<"$CUDA_VISIBLE_DEVICES"
@@ -136,16 +136,16 @@ signal() { # NAME PID: the process and all below it
 } 2>/dev/null
 
 finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE; disown -a; for _pid in "${_helpers[@]}"; do signal KILL "$_pid"; done
+  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ $_stop ]] || rm -rf "${_litter[@]}"
   [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
-  rm -rf "${_litter[@]}"
+  rm -rf "${_litter[@]}"; ${_last:+last}
   [[ $_stop != 'the time limit' ]] || exit 124
   exit "$_code"
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
-  unset _run _tmp _image _stop _helpers _litter _monitor _seen GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
+  unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
@@ -161,7 +161,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   sleep infinity &>/dev/null & _helpers+=($!)
   trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
-  [[ ! $_run ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
+  [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
 }
 

@@ -56,3 +56,16 @@ func Count(text string) int {
 	}
 	return int(n)
 }
+
+// Indexes reads the elements of an array job, such as 1,4-8:2. What follows a % is passed over.
+func Indexes(text string) (indexes []int) {
+	text, _, _ = strings.Cut(text, "%")
+	for item := range strings.SplitSeq(text, ",") {
+		span, step, _ := strings.Cut(item, ":")
+		first, last, _ := strings.Cut(span, "-")
+		for i := Count(first); i > 0 && i <= max(Count(first), Count(last)); i += max(Count(step), 1) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}

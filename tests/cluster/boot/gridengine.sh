@@ -18,6 +18,7 @@ add_environment() { # NAME RULE
 
 add_node() { # NODE GPU
   qconf -ah "$1"
+  qconf -as "$1"
   # A job's processes are found by a group id, and the nodes see each other's processes.
   echo "gid_range 6${1#node}000-6${1#node}999" >"/run/$1"
   qconf -Aconf "/run/$1"
@@ -28,7 +29,7 @@ add_node() { # NODE GPU
 
 add_queue() { # NAME NODE TYPE START_MODE
   qconf -sq | sed -E "s/^(qname) .*/\1 $1/; s/^(hostlist) .*/\1 $2/; s/^(slots) .*/\1 32/; s/^(qtype) .*/\1 $3/
-    s/^(load_thresholds) .*/\1 NONE/; s/^(pe_list) .*/\1 across inbox/; s|^(shell) .*|\1 /bin/csh|
+    s/^(load_thresholds) .*/\1 NONE/; s/^(pe_list) .*/\1 across inbox pairs/; s|^(shell) .*|\1 /bin/csh|
     s/^(shell_start_mode) .*/\1 $4/; s/^(notify) .*/\1 00:00:05/; s/^(h_rt) .*/\1 48:00:00/" | load -Aq
 }
 
@@ -55,6 +56,7 @@ start_gridengine() {
   qconf -mattr exechost complex_values matlab=2 global
   add_environment across "\$round_robin"
   add_environment inbox "\$pe_slots"
+  add_environment pairs 2
   add_node node1 P100
   add_node node2 H100
   add_queue pascal node1 BATCH posix_compliant

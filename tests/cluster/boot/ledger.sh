@@ -19,6 +19,9 @@ JobAcctGatherFrequency=1
 JobAcctGatherParams=OverMemoryKill
 MinJobAge=2
 MaxArraySize=5
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+PartitionName=spot Nodes=node2 PriorityTier=0 PreemptMode=CANCEL
 END
   printf '%s\n' DbdHost=login SlurmUser=root StorageType=accounting_storage/mysql StorageHost=127.0.0.1 StorageUser=root \
     LogFile=/var/log/slurm/slurmdbd.log | install -m 600 /dev/stdin $conf/slurmdbd.conf

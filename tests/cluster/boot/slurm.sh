@@ -25,6 +25,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
 KillWait=5
+AuthInfo=cred_expire=5
 GresTypes=gpu
 NodeName=node1 CPUs=32 RealMemory=262144 Gres=gpu:p100:4
 NodeName=node2 CPUs=32 RealMemory=262144 Gres=gpu:h100:4

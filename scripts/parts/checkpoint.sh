@@ -1,0 +1,34 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+
+count_attempt() { # the scheduler also starts a job again by itself, after preemption or a lost node
+  local last=0
+  [[ $_context || $GSUB_ATTEMPT$GSUB_AGAIN$SLURM_RESTART_COUNT || $RESTARTED == [12] ]] || rm -f "$_run"/{attempt,exit,done}
+  if grep -qsx -e stop= -e 'stop=the time limit' "$_run/exit" || [[ -e ${_record:-$_run}/cancel ]]; then
+    trap - EXIT; rm -rf "${_litter[@]}"; say 'this run has ended already'; ! grep -qsx code=0 "$_run/exit"; exit $((1 - $?))
+  fi
+  [[ ! -f $_run/attempt ]] || last=$(<"$_run/attempt")
+  ((last <= _restarts)) || die "the job was interrupted again, and has used its $_restarts restarts; raise checkpoint.restarts"
+  export GSUB_ATTEMPT=$((last + 1)) GSUB_DONE=$_run/done
+  echo "$GSUB_ATTEMPT" >"$_run/attempt"; say "attempt $GSUB_ATTEMPT of at most $((_restarts + 1))"
+}
+
+warn() { #: clock
+  if offer "$_signal" last; then _stop=${_stop:-the time limit}; say "the time limit is near; sent SIG$_signal"; else say "the time limit is near, but nothing handles SIG$_signal"; fi #: clock
+} #: clock
+
+run_again() { # returns unless the job goes on in another attempt
+  [[ ! -e $GSUB_DONE ]] || _stop=''
+  [[ -e $GSUB_DONE ]] || ! scontrol show job "$_scheduler_id" 2>/dev/null | grep -q 'PreemptTime=[0-9]' || _stop=preemption #: slurm
+  [[ ( $_stop == 'the time limit' || $_stop == preemption ) && ! -e ${_record:-$_run}/cancel && ! -e $_run/error ]] && ((GSUB_ATTEMPT <= _restarts)) || return 0
+  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
+  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
+  scontrol requeue "$_scheduler_id" || [[ $_stop == preemption ]] && exit 1 #: slurm
+  # After exit 99, Son of Grid Engine keeps a job off its other nodes for good, so a new job takes over. #: gridengine nodes
+  if _next=$(qsub -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then #: gridengine nodes
+    echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs" #: gridengine nodes
+    for _other in $(listed "$JOB_ID" jid_successor_list | tr , ' '); do qalter -hold_jid "$(listed "$_other" jid_predecessor_list),$_next" "$_other" >&2; done #: gridengine nodes
+    exit 1 #: gridengine nodes
+  fi #: gridengine nodes
+  exit 99 # which has Grid Engine queue it again #: gridengine
+}
+listed() { qstat -j "$1" | sed -n "s/^$2: *//p"; } #: gridengine nodes
