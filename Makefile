@@ -4,7 +4,7 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 export CGO_CFLAGS := -O2 -Wno-deprecated-declarations
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build install hello setup test lint cluster examples bench
+.PHONY: build install hello setup test lint conformance cluster examples bench
 
 build:
 	go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
@@ -31,6 +31,10 @@ lint: setup
 
 bin/cluster: setup build
 	go build -o $@ ./tests/cluster/cmd
+
+# Submits a few tiny jobs to the cluster that it is run on. Nodes must see DIR.
+conformance:
+	GSUB_CONFORMANCE='$(or $(DIR),$(error name a folder that nodes see: make conformance DIR=...))' go test -count=1 -v -timeout 24h ./tests -run Conformance
 
 cluster: bin/cluster
 	bin/cluster

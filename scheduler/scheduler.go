@@ -12,6 +12,7 @@ import (
 const (
 	Slurm      = "slurm"
 	GridEngine = "gridengine"
+	PBS        = "pbs"
 	Local      = "local"
 )
 
@@ -36,6 +37,21 @@ type Scheduler interface {
 	Cancel(ctx context.Context, id string) error
 }
 
+// Reader is a scheduler that can read directives back.
+type Reader interface {
+	// Read says what directives ask for. It does no I/O.
+	Read(lines []string) (Reading, error)
+}
+
+// Reading is directives as a request, whose Options hold those that have no field.
+type Reading struct {
+	Request
+	Indexes []int    // of an array job
+	Dir     string   // where the job starts
+	Dropped []string // directives about the log, the shell or the environment, which Header decides
+	Doubt   string
+}
+
 var (
 	// ErrUncertain marks a submission that was neither confirmed nor refused.
 	ErrUncertain = errors.New("the scheduler gave no clear answer")
@@ -56,9 +72,11 @@ type Request struct {
 	Memory      int64 // MiB
 	Time        time.Duration
 	Tasks       int      // makes it an array job of so many, or of the most that the cluster allows
+	MaxArray    int      // that most, where the site states it
 	MaxParallel int      // of those
 	Rerun       bool     // the job may be queued again
 	Label       string   // letters, digits and _ that come back in Job.Label
+	Defaults    []string // the site's raw options, which the job's own replace
 	Options     []string // raw; each replaces the generated option of its name
 	Omit        []string // generated options to leave out
 }
@@ -75,6 +93,7 @@ func (e *RequestError) Error() string { return e.Message }
 type Header struct {
 	Scheduler    string        // the scheduler's name
 	Lines        []string      // the directives
+	Flags        []string      // for the command line, where a site takes no directive for something
 	Asked        Request       // what they ask for, raw options included; zero where that is not known
 	AddressSpace int64         // MiB, where they cap it
 	Limit        time.Duration // when the scheduler kills the job; 0 unless it follows from Request.Time

@@ -110,3 +110,8 @@ func Probe(gsub, url string, witnesses []string) string {
 	b.part("probe")
 	return b.String()
 }
+
+// Prepare returns a command that runs gsub with its arguments, and puts the lock among the run's results.
+func Prepare(gsub []string, lock string) string {
+	return fmt.Sprintf(`%s && { [[ ! -f %s ]] || cp -- %[2]s "$GSUB_OUT"; }`, quoteAll(gsub), quote(lock))
+}

@@ -22,6 +22,7 @@ const format = 1
 var dialects = map[string]struct{ submit, id, index string }{
 	scheduler.Slurm:      {"sbatch", "${SLURM_JOB_ID:-$$}", "$SLURM_ARRAY_TASK_ID"},
 	scheduler.GridEngine: {"qsub", "${JOB_ID:-$$}", "${SGE_TASK_ID#undefined}"},
+	scheduler.PBS:        {"qsub", "${PBS_JOBID:-$$}", "${PBS_ARRAY_INDEX:-${PBS_JOBID:+1}}"},
 	scheduler.Local:      {"bash", "$$", "''"},
 }
 
@@ -51,6 +52,8 @@ type Script struct {
 
 	Container Container
 	Snapshot  bool
+
+	Prologue string // the site's bash, which each node runs first
 
 	// Site settings, which may hold ${NAME}.
 	Work, Tmp, ModulesInit string
@@ -90,6 +93,8 @@ func (s Script) Render() string {
 		"gpu":              s.GPUs > 0,
 		"guard":            s.GPUs > 0 && (s.CUDA != "" || s.Container.used()),
 		"clock":            stopAfter > 0,
+		"prologue":         s.Prologue != "",
+		"broadcast":        s.Header.Scheduler == scheduler.Slurm || s.Header.Scheduler == scheduler.PBS,
 		"site_work":        s.Work != "",
 		"site_tmp":         s.Tmp != "",
 		"site_modules":     s.ModulesInit != "" && len(s.Modules)+len(s.Container.Runtime.Modules) > 0,
@@ -124,6 +129,9 @@ func (s Script) Render() string {
 		}
 		b.function("ports", lines...)
 	}
+	if on["prologue"] {
+		b.function("prologue", "eval "+quote(s.Prologue))
+	}
 	if on["stage"] {
 		b.function("stage", s.stageFunction()...)
 	}
@@ -156,8 +164,13 @@ func (s Script) Render() string {
 	return b.String()
 }
 
+// submitter returns the command that submits the script.
+func (s Script) submitter() string {
+	return quoteAll(append([]string{dialects[s.Header.Scheduler].submit}, s.Header.Flags...))
+}
+
 func (s Script) header(b *builder) {
-	submit := dialects[s.Header.Scheduler].submit + " THIS_FILE"
+	submit := s.submitter() + " THIS_FILE"
 	if b.features["lock"] {
 		submit = "bash THIS_FILE prepare, where there is a network, then " + submit
 	}

@@ -93,7 +93,8 @@ func samples() map[string]Script {
 	writable.Launch, writable.Checkpoint, writable.Stage, writable.Header.Asked = Launch{"mpi", 2}, Checkpoint{"USR2", time.Minute, 3}, training.Stage, training.Header.Asked
 	writable.Sweep = Sweep{Names: []string{"note"}, Rows: [][]string{{"a b"}, {""}, {"3"}, {"4"}, {"5"}}}
 	ranks := plain
-	ranks.Launch = Launch{"ranks", 2}
+	ranks.Launch, ranks.Checkpoint, ranks.Sweep, ranks.Prologue = Launch{"ranks", 2}, training.Checkpoint, training.Sweep, "export https_proxy=proxy:3128"
+	ranks.Header = scheduler.Header{Scheduler: scheduler.PBS, Lines: []string{"#PBS -N hello"}, Flags: []string{"-P", "a b"}, Asked: training.Header.Asked}
 	return map[string]Script{"training": training, "ranks": ranks, "container": container, "everything": writable, "plain": plain, "toolchain": gpu, "full": full}
 }
 

@@ -51,7 +51,7 @@ func (s Script) stageFunction() []string {
 	if len(s.Stage.Out) > 0 && s.Sweep.Count() > 0 { // tasks would overwrite each other's
 		lines = append(lines, "_stage_out=("+words(s.Stage.Out, template)+") _stage_to=$GSUB_OUT")
 	} else if len(s.Stage.Out) > 0 {
-		lines = append(lines, "_stage_out=("+words(s.Stage.Out, template)+") _stage_to=$GSUB_PROJECT")
+		lines = append(lines, "_stage_out=("+words(s.Stage.Out, template)+`) _stage_to=`+map[bool]string{false: "$GSUB_PROJECT", true: `$(readlink "$_record/project" || echo "$GSUB_PROJECT")`}[s.Snapshot])
 	}
 	return lines
 }
@@ -69,6 +69,9 @@ func (s Script) trainingSettings(on map[string]bool, stopAfter int) []string {
 	}
 	if on["sweep"] {
 		words = append(words, fmt.Sprintf("_tasks=%d _max_parallel=%d _index=%s", s.Sweep.Count(), s.Sweep.MaxParallel, dialects[s.Header.Scheduler].index))
+	}
+	if on["split"] || on["checkpoint"] && (on[scheduler.PBS] || on[scheduler.GridEngine] && on["nodes"]) {
+		words = append(words, "_submit=("+s.submitter()+")")
 	}
 	if on["split"] {
 		words = append(words, fmt.Sprint("_array=", s.Header.Asked.Tasks))

@@ -1,50 +1,84 @@
 package tests
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"gsub/internal/site"
 	"gsub/scheduler"
-	"gsub/scheduler/gridengine"
 	"gsub/scheduler/local"
-	"gsub/scheduler/slurm"
 	"gsub/tests/cluster"
 )
+
+// own names the folder, which nodes must see, in which the suite runs on the cluster that it is started on.
+const own = "GSUB_CONFORMANCE"
+
+// subject is a scheduler under test, with the site's rules and what each job has to ask for there.
+type subject struct {
+	scheduler.Scheduler
+	site   *site.Site
+	base   scheduler.Request
+	parent string
+}
 
 // TestConformance holds every scheduler to the interface's contract, on the real thing.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{scheduler.Local, scheduler.Slurm, scheduler.GridEngine} {
+	if dir := os.Getenv(own); dir != "" {
+		base := scheduler.Request{Queue: os.Getenv("GSUB_QUEUE"), Account: os.Getenv("GSUB_ACCOUNT"), Time: 10 * time.Minute}
+		conform(t, connect(t, os.Getenv("GSUB_SCHEDULER"), base, dir), true)
+		return
+	}
+	t.Run(scheduler.Local, func(t *testing.T) {
+		t.Parallel()
+		conform(t, subject{Scheduler: local.New(nil, io.Discard, io.Discard), site: &site.Site{}, parent: t.TempDir()}, false)
+	})
+	for _, name := range []string{scheduler.Slurm, scheduler.GridEngine} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, err := connect(t, name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			conform(t, s, name != scheduler.Local)
+			needCluster(t)
+			conform(t, connect(t, name, scheduler.Request{Queue: "hopper", Account: "proj42"}, "/work/alice"), true)
 		})
 	}
 }
 
-func connect(t *testing.T, name string) (scheduler.Scheduler, error) {
-	if name == scheduler.Local {
-		return local.New(nil, io.Discard, io.Discard), nil
+func connect(t *testing.T, name string, base scheduler.Request, dir string) subject {
+	host, _ := os.Hostname()
+	config, _ := os.UserConfigDir()
+	settings, err := site.Layers{System: "/etc/gsub", User: config + "/gsub", Chosen: cmp.Or(os.Getenv("GSUB_SITE"), site.ForHost(host))}.Load("")
+	if err != nil {
+		t.Fatal(err)
 	}
-	needCluster(t)
-	run := (*exec.Cmd).Run
-	if name == scheduler.Slurm {
-		facts, err := slurm.Detect(t.Context(), run)
-		return slurm.New(run, slurm.Config{}, facts), err
+	found, err := site.Detect(t.Context(), (*exec.Cmd).Run, cmp.Or(name, settings.Scheduler))
+	if err != nil {
+		t.Fatal(err)
 	}
-	facts, err := gridengine.Detect(t.Context(), run)
-	return gridengine.New(run, gridengine.Config{}, facts), err
+	return subject{settings.Connect((*exec.Cmd).Run, found.Scheduler, found), settings, base, dir}
+}
+
+// submission writes a script for a request, in a folder whose name is hard to quote.
+func (s subject) submission(t *testing.T, r scheduler.Request, body string, args ...string) scheduler.Submission {
+	r.Queue, r.Account, r.Time = cmp.Or(r.Queue, s.base.Queue), s.base.Account, cmp.Or(s.base.Time, r.Time)
+	r, flags, err := s.site.Apply(r, site.Kind{})
+	dir, dirErr := os.MkdirTemp(s.parent, "a b,c#%j é'\"")
+	header, headerErr := s.Header(r)
+	script := filepath.Join(dir, "script.sh")
+	if err = errors.Join(err, dirErr, headerErr, os.WriteFile(script, []byte("#!/bin/bash\n"+strings.Join(header.Lines, "\n")+"\n"+body+"\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	header.Flags = flags
+	return scheduler.Submission{Header: header, Script: script, Args: args, Dir: dir, Log: filepath.Join(dir, "log"), Env: append(os.Environ(), "OF_THE_SHELL=leaked")}
 }
 
 // trial is one job of the suite.
@@ -54,32 +88,22 @@ type trial struct {
 	id, dir string
 }
 
-func submit(t *testing.T, s scheduler.Scheduler, r scheduler.Request, body string, args ...string) trial {
-	parent := t.TempDir()
-	if cluster.Inside() {
-		parent = "/work/alice"
-	}
-	dir, err := os.MkdirTemp(parent, "a b,c#%j é'\"")
+func submit(t *testing.T, s subject, r scheduler.Request, body string, args ...string) trial {
+	return start(t, s, s.submission(t, r, body, args...))
+}
+
+func start(t *testing.T, s subject, sub scheduler.Submission) trial {
+	receipt, err := s.Submit(t.Context(), sub)
 	if err != nil {
 		t.Fatal(err)
 	}
-	header, err := s.Header(r)
-	script := filepath.Join(dir, "script.sh")
-	if err = errors.Join(err, os.WriteFile(script, []byte("#!/bin/bash\n"+strings.Join(header.Lines, "\n")+"\n"+body+"\n"), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	receipt, err := s.Submit(t.Context(), scheduler.Submission{
-		Header: header, Script: script, Args: args, Dir: dir, Log: filepath.Join(dir, "log"), Env: append(os.Environ(), "OF_THE_SHELL=leaked"),
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return trial{t, s, receipt.ID, dir}
+	t.Cleanup(func() { _ = s.Cancel(context.Background(), receipt.ID) })
+	return trial{t, s, receipt.ID, sub.Dir}
 }
 
 func (j trial) until(what string, done func(scheduler.Job, error) bool) scheduler.Job {
 	j.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(map[bool]time.Duration{true: time.Minute, false: 2 * time.Hour}[cluster.Inside() || os.Getenv(own) == ""]); ; time.Sleep(200 * time.Millisecond) {
 		job, err := j.s.Describe(j.Context(), j.id)
 		if done(job, err) {
 			return job
@@ -104,7 +128,7 @@ func (j trial) listed() bool {
 	return slices.ContainsFunc(jobs, func(job scheduler.Job) bool { return job.ID == j.id && !job.State.Ended() })
 }
 
-func conform(t *testing.T, s scheduler.Scheduler, queues bool) {
+func conform(t *testing.T, s subject, queues bool) {
 	t.Run("a job runs in its folder, in bash, with its arguments and both streams in its log", func(t *testing.T) {
 		j := submit(t, s, scheduler.Request{Name: "3d@unet (v2) é"}, `[[ $BASH ]] && printf '<%s>' "$@"; echo "$PWD" >&2`, "a b,c", "$x")
 		job, log := j.end()
@@ -118,9 +142,9 @@ func conform(t *testing.T, s scheduler.Scheduler, queues bool) {
 		}
 	})
 	t.Run("a full request is granted", func(t *testing.T) {
-		r := scheduler.Request{Queue: "hopper", Account: "proj42", GPUs: 1, GPUType: "h100", CPUs: 3, Memory: 1024, Time: 90 * time.Second}
-		job, log := submit(t, s, r, `echo "$HOSTNAME ${SLURM_CPUS_PER_TASK:-$NSLOTS} [$OF_THE_SHELL]"`).end()
-		if want := map[bool]string{true: "node2 3 []", false: "[leaked]"}[queues]; job.State != scheduler.Succeeded || !strings.Contains(log, want) {
+		r := scheduler.Request{GPUs: 1, CPUs: 2, Memory: 1024, Time: 90 * time.Second}
+		job, log := submit(t, s, r, `echo "${SLURM_CPUS_PER_TASK:-${NSLOTS:-$NCPUS}} [$OF_THE_SHELL]"`).end()
+		if want := map[bool]string{true: `(?m)^([2-9]|\d\d+) \[\]$`, false: "leaked"}[queues]; job.State != scheduler.Succeeded || !regexp.MustCompile(want).MatchString(log) {
 			t.Errorf("got %+v with log %q, want %q in it", job, log, want)
 		}
 	})
@@ -149,14 +173,22 @@ func conform(t *testing.T, s scheduler.Scheduler, queues bool) {
 		return
 	}
 	t.Run("a refusal is certain", func(t *testing.T) {
-		header, _ := s.Header(scheduler.Request{Queue: "nowhere"})
-		script := filepath.Join(t.TempDir(), "script.sh")
-		err := os.WriteFile(script, []byte("#!/bin/bash\n"+strings.Join(header.Lines, "\n")+"\ntrue\n"), 0o600)
-		if err == nil {
-			_, err = s.Submit(t.Context(), scheduler.Submission{Header: header, Script: script, Dir: "/work/alice", Log: "/work/alice/log", Env: os.Environ()})
-		}
-		if err == nil || errors.Is(err, scheduler.ErrUncertain) || !strings.Contains(err.Error(), "nowhere") {
+		_, err := s.Submit(t.Context(), s.submission(t, scheduler.Request{Queue: "nowhere"}, "true"))
+		if err == nil || errors.Is(err, scheduler.ErrUncertain) {
 			t.Errorf("got %v", err)
+		}
+	})
+	t.Run("an array's elements have their own logs, and a later job waits for all", func(t *testing.T) {
+		sub := s.submission(t, scheduler.Request{Tasks: 2}, `sleep 2; echo "element ${SLURM_ARRAY_TASK_ID:-${SGE_TASK_ID:-$PBS_ARRAY_INDEX}}"`)
+		sub.Tasks, sub.Log = 2, filepath.Join(sub.Dir, "logs")
+		if err := os.Mkdir(sub.Log, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		id, _, _ := strings.Cut(start(t, s, sub).id, ";")
+		next := s.submission(t, scheduler.Request{}, `cat "$1.1" "$1.2"`, filepath.Join(sub.Log, id))
+		next.After = []string{id}
+		if job, log := start(t, s, next).end(); job.State != scheduler.Succeeded || !strings.Contains(log, "element 1") || !strings.Contains(log, "element 2") {
+			t.Errorf("got %+v with log %q", job, log)
 		}
 	})
 }

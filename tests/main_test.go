@@ -15,7 +15,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if cluster.Inside() {
+	if cluster.Inside() || os.Getenv(own) != "" {
 		os.Exit(m.Run())
 	}
 	status, err := runOutside(m)

@@ -31,7 +31,7 @@ type action func(c *cli.Context, s *launch.Session) error
 func (w *world) command(c *cli.Command, least, most int, run action) *cli.Command {
 	c.Flags = append(c.Flags,
 		&cli.StringFlag{Name: "site", Usage: "a site's `NAME` or file", EnvVars: []string{"GSUB_SITE"}},
-		&cli.StringFlag{Name: "scheduler", Usage: "the scheduler's `NAME`: slurm, gridengine or local", EnvVars: []string{"GSUB_SCHEDULER"}},
+		&cli.StringFlag{Name: "scheduler", Usage: "the scheduler's `NAME`: slurm, gridengine, pbs or local", EnvVars: []string{"GSUB_SCHEDULER"}},
 		&cli.StringFlag{Name: "work", Usage: "the work directory `DIR`", EnvVars: []string{"GSUB_WORK"}},
 		flag("verbose", "tell of each program that gsub runs", "v"),
 		flag("log-json", "write messages as lines of JSON"),
@@ -63,6 +63,10 @@ func flag(name, usage string, aliases ...string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
 }
 
+func outputFlag() cli.Flag {
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE`"}
+}
+
 func jsonFlag() cli.Flag { return flag("json", "print JSON") }
 
 func noCheckFlag() cli.Flag { return flag("no-check", "go on, though the job seems bound to fail") }
@@ -82,7 +86,7 @@ func (w *world) run(ctx context.Context, args []string) error {
 		ExitErrHandler: func(*cli.Context, error) {},
 		Flags:          []cli.Flag{flag("version", "print gsub's version")},
 		Commands: []*cli.Command{
-			w.submitCommand(), w.initCommand(), w.checkCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
+			w.submitCommand(), w.initCommand(), w.importCommand(), w.checkCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
 			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.retryCommand(), w.queuesCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
 		},
 		Action: func(c *cli.Context) error {

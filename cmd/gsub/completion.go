@@ -54,7 +54,7 @@ func candidates(c *cli.Context, s *launch.Session, words []string, typed string)
 	var all []string
 	switch {
 	case previous == "--scheduler":
-		return []string{"slurm", "gridengine", "local"}
+		return []string{"slurm", "gridengine", "pbs", "local"}
 	case previous == "--set" && strings.HasPrefix(typed, "resources.queue="):
 		for _, queue := range s.QueueNames(c.Context) {
 			all = append(all, "resources.queue="+queue)

@@ -21,7 +21,7 @@ import (
 
 func (w *world) imageCommand() *cli.Command {
 	making := func(more ...cli.Flag) []cli.Flag {
-		return append(more, &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE`"},
+		return append(more, outputFlag(),
 			&cli.StringFlag{Name: "arch", Usage: "the architecture's `NAME`, if not the nodes'"},
 			&cli.StringFlag{Name: "queue", Usage: "take the architecture of this `QUEUE`'s nodes"}, jsonFlag())
 	}

@@ -24,27 +24,32 @@ var jobTemplate string
 func (w *world) initCommand() *cli.Command {
 	return w.command(&cli.Command{
 		Name: "init", ArgsUsage: "[JOB.toml]", Usage: "write a job file to start from; with no name, to stdout",
-		Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE`"}},
+		Flags: []cli.Flag{outputFlag()},
 	}, 0, 1, func(c *cli.Context, _ *launch.Session) error {
 		path := cmp.Or(c.String("output"), c.Args().First())
-		if path == "" {
-			_, err := io.WriteString(w.stdout, starter("."))
-			return err
-		} else if filepath.Ext(path) == "" {
-			path += ".toml"
-		}
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if errors.Is(err, fs.ErrExist) {
-			return input.Bad(path, "this file exists, and init does not overwrite; choose another name")
-		} else if err != nil {
-			return err
-		}
-		_, err = file.WriteString(starter(filepath.Dir(path)))
-		if err = cmp.Or(err, file.Close()); err == nil {
-			w.say(fmt.Sprintf("wrote %s; edit it, then run `gsub %[1]s`", path))
-		}
-		return err
+		return w.writeJobFile(path, starter(filepath.Dir(path)))
 	})
+}
+
+// writeJobFile writes a new file, or to stdout for no path.
+func (w *world) writeJobFile(path, text string) error {
+	if path == "" || path == "-" {
+		_, err := io.WriteString(w.stdout, text)
+		return err
+	} else if filepath.Ext(path) == "" {
+		path += ".toml"
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return input.Bad(path, "this file exists, and gsub does not overwrite it; choose another name")
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = cmp.Or(err, file.Close()); err == nil {
+		w.say(fmt.Sprintf("wrote %s; edit it, then run `gsub %[1]s`", path))
+	}
+	return err
 }
 
 // starter fits the template to what a project folder already has.

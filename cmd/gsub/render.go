@@ -21,7 +21,7 @@ func (w *world) renderCommand() *cli.Command {
 	return w.command(&cli.Command{
 		Name: "render", ArgsUsage: "JOB.toml", Usage: "write a job's script, which runs without gsub",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE`"},
+			outputFlag(),
 			flag("check", "fail if that file, by default JOB.sh, is out of date"), setFlag(),
 		},
 	}, 1, 1, func(c *cli.Context, s *launch.Session) error {

@@ -23,6 +23,7 @@ func (w *world) siteCommand() *cli.Command {
 			Name: "probe", ArgsUsage: "[QUEUE...]", Usage: "find and save what queues' nodes have, with a tiny job on each",
 			Flags: []cli.Flag{noCheckFlag(), setFlag(), jsonFlag()},
 		}, 0, -1, w.probeSite),
+		w.command(&cli.Command{Name: "list", Usage: "list the profiles that --site can name", Flags: []cli.Flag{jsonFlag()}}, 0, 0, w.listSites),
 		w.command(&cli.Command{Name: "show", Usage: "print each setting, with where it came from", Flags: []cli.Flag{jsonFlag()}}, 0, 0, w.showSite))
 }
 
@@ -84,4 +85,19 @@ func (w *world) showSite(c *cli.Context, s *launch.Session) error {
 		rows = append(rows, []string{o.Key + " = " + strings.Join(strings.Fields(o.Value), " "), "# " + o.From})
 	}
 	return w.table(rows)
+}
+
+func (w *world) listSites(c *cli.Context, s *launch.Session) error {
+	all, err := s.Layers.Profiles()
+	if c.Bool("json") {
+		return errors.Join(err, w.json().Encode(all))
+	}
+	rows := [][]string{{"SITE", "SCHEDULER", "ABOUT", "DATE", "SOURCE"}}
+	for _, p := range all {
+		if p.InUse {
+			p.Name += " (in use)"
+		}
+		rows = append(rows, []string{p.Name, p.Scheduler, p.About, p.Date, cmp.Or(p.File, p.Source)})
+	}
+	return errors.Join(err, w.table(rows))
 }

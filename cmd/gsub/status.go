@@ -57,7 +57,7 @@ func (w *world) watch(c *cli.Context, show view) error {
 		var page bytes.Buffer
 		w.stdout = &page
 		states, live, err := show()
-		if c.Context.Err() != nil {
+		if c.Err() != nil {
 			return exitWith(exitInterrupted)
 		} else if redraw {
 			_, _ = io.WriteString(out, "\x1b[H\x1b[J"+page.String())
@@ -68,7 +68,7 @@ func (w *world) watch(c *cli.Context, show view) error {
 			return err
 		}
 		select {
-		case <-c.Context.Done():
+		case <-c.Done():
 		case <-time.After(pause):
 		}
 	}

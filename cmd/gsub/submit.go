@@ -60,7 +60,7 @@ func (w *world) submit(c *cli.Context, s *launch.Session) error {
 	}
 	if work, _ := s.FindWork(); !here {
 		what, when := r.Name, expected(j.Verdict.Start, s.Now())
-		if r.Tasks > 0 {
+		if r.Tasks > 1 {
 			what = fmt.Sprintf("the %d tasks of %s", r.Tasks, r.Name)
 		}
 		if len(r.After) > 0 {

@@ -112,10 +112,11 @@ func (w *world) session(c *cli.Context) (*launch.Session, error) {
 		w.jsonLog = log
 	}
 	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("HOME"), "/nonexistent"), ".config"))
+	host, _ := os.Hostname()
 	s := &launch.Session{
 		NoCheck: c.Bool("no-check"), Stdin: w.stdin, Stdout: w.stdout, Stderr: w.stderr, Say: w.say, Ask: w.ask, Now: time.Now,
 		Local:    local.New(w.stdin, w.stdout, w.stderr),
-		Layers:   site.Layers{System: "/etc/gsub", User: filepath.Join(config, "gsub"), Chosen: c.String("site")},
+		Layers:   site.Layers{System: "/etc/gsub", User: filepath.Join(config, "gsub"), Chosen: cmp.Or(c.String("site"), site.ForHost(host))},
 		WorkFlag: c.String("work"),
 		Run: func(cmd *exec.Cmd) error {
 			began := time.Now()

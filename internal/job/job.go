@@ -65,6 +65,11 @@ type Toolchain struct {
 	Variant                   string // the site, or --set, whose overrides changed this table
 }
 
+// Empty reports whether the table asks for nothing.
+func (t Toolchain) Empty() bool {
+	return t.Python+t.CUDA.Version+t.CuDNN.Version+t.Requirements+t.Environment == "" && !t.NVCC && len(t.Conda)+len(t.Pip)+len(t.CUDA.Archives)+len(t.CuDNN.Archives) == 0
+}
+
 // Source is a version from conda-forge, or NVIDIA's own downloads.
 type Source struct {
 	Version  string
@@ -81,7 +86,7 @@ type Port struct {
 type Variable struct{ Name, Value string }
 
 // Options are raw scheduler options.
-type Options struct{ Slurm, GridEngine, Omit []string }
+type Options struct{ Slurm, GridEngine, PBS, Omit []string }
 
 // Place returns the file and line that set a key such as resources.gpus, else the file.
 func (j *Job) Place(key string) string { return cmp.Or(j.places[key], j.file) }

@@ -54,6 +54,7 @@ func (j *Job) read(t *input.Table, variant string) {
 	options := j.note(t.Table("options"), "options.")
 	options.List("slurm", &j.Options.Slurm)
 	options.List("gridengine", &j.Options.GridEngine)
+	options.List("pbs", &j.Options.PBS)
 	options.List("omit", &j.Options.Omit)
 }
 

@@ -69,7 +69,7 @@ func (s *Sweep) read(t *input.Table) {
 }
 
 var reserved = regexp.MustCompile(`^(_.*|(GSUB|LD|LC|BASH|SLURM|SGE|PBS|XDG|CONDA|MASTER)_.*|PYTHON(PATH|HOME)|(CD|MAN|MODULE)?PATH|HOME|USER|LOGNAME|SHELL|(OLD)?PWD|IFS|ENV|LANG|TERM|` +
-	`TMP(DIR)?|TEMP|HOSTNAME|RANDOM|SECONDS|LINENO|GROUPS|OPT(ARG|IND)|PS[0-4]|BASH\w*|E?UID|PPID|SHELLOPTS|JOB_ID|NSLOTS|QUEUE|CUDA_VISIBLE_DEVICES|(LOCAL_|NODE_)?RANK|(LOCAL_)?WORLD_SIZE)$`)
+	`TMP(DIR)?|TEMP|HOSTNAME|RANDOM|SECONDS|EPOCH\w+|PIPESTATUS|FUNCNAME|POSIXLY_CORRECT|LINENO|GROUPS|OPT(ARG|IND)|PS[0-4]|BASH\w*|E?UID|PPID|SHELLOPTS|JOB_ID|NSLOTS|QUEUE|CUDA_VISIBLE_DEVICES|(LOCAL_|NODE_)?RANK|(LOCAL_)?WORLD_SIZE)$`)
 
 // CheckSweepName refuses a name that no variable can have, or that the job needs for something else.
 func CheckSweepName(name string) error {
@@ -96,8 +96,8 @@ func (s *Stage) read(t *input.Table) {
 	if t.List("out", &s.Out) {
 		doubt(t, "out", s.Out...)
 		for _, typed := range s.Out {
-			if clean := path.Clean(typed); clean == "." || strings.IndexAny(typed, "/~") == 0 || slices.Contains(strings.Split(clean, "/"), "..") {
-				t.Problem("out", fmt.Sprintf(`stage.out has %q; name a file or folder inside $GSUB_LOCAL, like "results"`, typed))
+			if clean := path.Clean(typed); clean == "." || strings.IndexAny(typed, "/~") == 0 || strings.ContainsAny(typed, "*?") || slices.Contains(strings.Split(clean, "/"), "..") {
+				t.Problem("out", fmt.Sprintf(`stage.out has %q; name a file or folder inside $GSUB_LOCAL, with no wildcard, like "results"`, typed))
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func (s *Session) check(ctx context.Context, j *Job) error {
 // checkRequest holds the request against the queues, and asks the scheduler.
 func (s *Session) checkRequest(ctx context.Context, j *Job) error {
 	h := j.Script.Header
-	if j.interactive || h.Scheduler == scheduler.Local { // a session's client gives the scheduler's answer at once
+	if j.Interactive || h.Scheduler == scheduler.Local { // a session's client gives the scheduler's answer at once
 		j.Verdict.Accepted = h.Scheduler == scheduler.Local
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -43,7 +43,7 @@ func (s *Session) checkRequest(ctx context.Context, j *Job) error {
 	}
 	v := j.Verdict
 	misfits := j.Misfits(h.Asked, v)
-	if some, _ := j.Down(h.Asked); (some || len(misfits)+len(v.Refusals) > 0) && !s.fresh { // nothing is refused on old facts
+	if _, all := j.Down(h.Asked); (all || len(misfits)+len(v.Refusals) > 0) && !s.fresh { // nothing is refused on old facts
 		if s.detect(ctx, true) == nil {
 			j.Site, j.Cluster = s.site, s.cluster
 			return s.checkRequest(ctx, j)

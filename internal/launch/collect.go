@@ -63,7 +63,7 @@ func (s *Session) needed(ctx context.Context, work workdir.Dir, schedulers []str
 func (s *Session) schedulersInUse(ctx context.Context) []string {
 	var sure, silent []string
 	stated := cmp.Or(s.SchedulerFlag, s.site.Scheduler)
-	for _, name := range []string{scheduler.Slurm, scheduler.GridEngine} {
+	for _, name := range []string{scheduler.Slurm, scheduler.GridEngine, scheduler.PBS} {
 		switch _, err := site.Detect(ctx, s.Run, name); {
 		case errors.Is(err, site.ErrNoScheduler), errors.Is(err, site.ErrOtherQsub):
 		case err == nil || name == stated:

@@ -130,6 +130,8 @@ func (s *Session) pinImage(ctx context.Context, j *Job) (err error) {
 	case found && j.mode != SolveAgain:
 	case j.mode == NeverSolve:
 		return j.staleLock()
+	case s.preparesInJob():
+		return &solveDue{j}
 	default:
 		i.pinned = lock.Image{Source: key, Inputs: inputs, Variant: j.Job.Container.Variant}
 		if i.pinned.Pin, err = s.imageClient("", nil).Resolve(ctx, source, arch); err != nil {

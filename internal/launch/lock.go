@@ -101,6 +101,8 @@ func (s *Session) resolve(ctx context.Context, j *Job, spec env.Spec) (env.Toolc
 		return t, nil
 	} else if j.mode == NeverSolve {
 		return t, j.staleLock()
+	} else if s.preparesInJob() {
+		return t, &solveDue{j}
 	}
 	work, err := s.Work()
 	if err != nil {

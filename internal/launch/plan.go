@@ -32,17 +32,18 @@ type Job struct {
 	Verdict scheduler.Verdict
 	After   []string // runs that must succeed first
 
-	lock                           lock.File
-	lockPath                       string
-	mode                           LockMode
-	target                         env.Target
-	stated                         env.Target // the target without what jobs have seen, which must not change a script
-	checked, thorough, interactive bool
-	image                          image
-	channels                       []env.File
-	noFile                         bool     // its project is the current folder, which is not mirrored
-	session                        string   // takes the command's place
-	secrets                        []string // besides pass_env
+	lock              lock.File
+	lockPath          string
+	mode              LockMode
+	target            env.Target
+	stated            env.Target // the target without what jobs have seen, which must not change a script
+	checked, thorough bool
+	sets              []string
+	image             image
+	channels          []env.File
+	noFile            bool     // its project is the current folder, which is not mirrored
+	session           string   // takes the command's place
+	secrets           []string // besides pass_env
 }
 
 // Options says how to plan.
@@ -59,6 +60,17 @@ type Options struct {
 
 // Plan reads a job file and works out its script, solving its toolchain if the lock has none that fits.
 func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error) {
+	j, err := s.plan(ctx, path, o)
+	if due := new(solveDue); errors.As(err, &due) {
+		if err = s.prepareInJob(ctx, due.job); err == nil {
+			o.Lock = NeverSolve
+			return s.plan(ctx, path, o)
+		}
+	}
+	return j, err
+}
+
+func (s *Session) plan(ctx context.Context, path string, o Options) (*Job, error) {
 	file, err := load(path, o)
 	if err != nil {
 		return nil, err
@@ -70,12 +82,13 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 	if s.cluster.Scheduler == "" {
 		return nil, detectErr
 	}
-	if name := s.Layers.Chosen; name != "" && s.Layers.ChosenFile() == "" && !slices.ContainsFunc(file.Sites(), func(n string) bool { return strings.EqualFold(n, name) }) {
-		return nil, input.Bad("--site", fmt.Sprintf("there is no site called %s; give the path of a site file, or save one as %s",
+	if name := s.Layers.Chosen; name != "" && !s.Layers.Known() && !slices.ContainsFunc(file.Sites(), func(n string) bool { return strings.EqualFold(n, name) }) {
+		return nil, input.Bad("--site", fmt.Sprintf("there is no site called %s; `gsub site list` shows those there are. Give the path of a site file, or save one as %s",
 			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
 	}
 	siteName := cmp.Or(s.site.Name, s.cluster.Name())
-	j := &Job{Project: files.Real(file.Project), Text: file.Text, After: o.After, lockPath: file.LockPath(), mode: o.Lock, checked: o.Check && !s.NoCheck, thorough: o.Thorough, interactive: o.Interactive}
+	j := &Job{Project: files.Real(file.Project), Text: file.Text, After: o.After, lockPath: file.LockPath(), mode: o.Lock, checked: o.Check && !s.NoCheck, thorough: o.Thorough, sets: o.Sets}
+	j.Interactive = o.Interactive
 	j.Witness = filepath.Join(j.Project, filepath.Base(path))
 	if j.Job, err = file.For(siteName); err != nil {
 		return nil, err
@@ -128,6 +141,9 @@ func (s *Session) Plan(ctx context.Context, path string, o Options) (*Job, error
 			e.Message += ". If the nodes have changed, `gsub site probe` looks again"
 		}
 		specErr = j.Locate(specErr)
+	}
+	if errors.As(specErr, new(*solveDue)) && (err != nil || j.mode == SolveUnsaved) {
+		return nil, cmp.Or(err, j.staleLock())
 	}
 	if j.checked {
 		specErr = errors.Join(specErr, s.checkRoom(j))

@@ -33,6 +33,11 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 			return err
 		}
 	}
+	if id := j.image.id; s.preparesInJob() && id != "" && !files.Exists(work.Image(id)) {
+		if err := s.prepareInJob(ctx, j); err != nil {
+			return err
+		}
+	}
 	if err := s.prepareImage(ctx, work, j); err != nil {
 		return j.Locate(err)
 	}
@@ -56,6 +61,9 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 	}
 	if !setupDue && (id == "" || work.Toolchains().Ready(id)) {
 		return nil
+	}
+	if s.preparesInJob() {
+		return s.prepareInJob(ctx, j)
 	}
 	if id != "" && strings.Contains(string(work), " ") {
 		s.Say("warning: some of conda's programs cannot start from a path with a space; a link to the work directory, given with --work, avoids that")

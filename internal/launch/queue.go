@@ -19,7 +19,7 @@ import (
 // parents returns the jobs that a run has to wait for. It refuses a parent that can no longer succeed.
 // A job that runs here has no scheduler to hold it, so gsub itself waits.
 func (s *Session) parents(ctx context.Context, words []string, under string) (parents []*runs.Run, jobs []string, err error) {
-	store, err := s.Runs()
+	store, _ := s.Runs() // with no work directory, no run is found
 	for _, word := range words {
 		var parent *runs.Run
 		if word == "" {

@@ -20,9 +20,7 @@ import (
 	"gsub/internal/vars"
 	"gsub/internal/workdir"
 	"gsub/scheduler"
-	"gsub/scheduler/gridengine"
 	"gsub/scheduler/local"
-	"gsub/scheduler/slurm"
 )
 
 // Session is one invocation of gsub: the outside world, the user's flags, and what has been found so far.
@@ -184,13 +182,20 @@ func (s *Session) Runs() (runs.Store, error) {
 func (s *Session) Tracker() runs.Tracker { return runs.Tracker{Scheduler: s.scheduler, Now: s.Now} }
 
 func (s *Session) scheduler(name string) scheduler.Scheduler {
-	switch name {
-	case scheduler.Slurm:
-		return slurm.New(s.Run, s.site.Slurm, s.cluster.Slurm)
-	case scheduler.GridEngine:
-		return gridengine.New(s.Run, s.site.GridEngine, s.cluster.GridEngine)
+	if batch := s.site.Connect(s.Run, name, s.cluster); batch != nil {
+		return batch
 	}
 	return s.Local
+}
+
+// Reader returns what reads a scheduler's directives, with this cluster's facts if it has that scheduler; nil for no name.
+func (s *Session) Reader(ctx context.Context, name string) (scheduler.Reader, error) {
+	if s.SchedulerFlag = name; name == "" {
+		return nil, nil
+	} else if err := s.detect(ctx, false); s.site == nil {
+		return nil, err
+	}
+	return s.site.Connect(s.Run, name, s.cluster), nil
 }
 
 // UseAllocation has jobs that run here use the allocation that gsub is in, and reports whether there is one.

@@ -23,6 +23,10 @@ func (p Plan) Misfits(r scheduler.Request, v scheduler.Verdict) []scheduler.Requ
 	if len(asked) == 0 {
 		misfits, asked = append(misfits, unknownQueue(r.Queue, all)), all
 	}
+	if !slices.ContainsFunc(asked, func(q scheduler.Queue) bool { return len(q.Nodes) > 0 }) { // they may be hidden from users
+		asked = slices.Clone(asked)
+		asked[0].Nodes, v.Accepted = []scheduler.Nodes{{Count: 1 << 30}}, true
+	}
 	if v.Accepted || !slices.ContainsFunc(all, scheduler.Queue.HasGPUs) {
 		r.GPUs, r.GPUType = 0, ""
 	}

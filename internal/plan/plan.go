@@ -23,15 +23,16 @@ type Plan struct {
 	Site    *site.Site
 	Cluster site.Cluster
 	Sweep   scripts.Sweep
+
+	Interactive bool // it is a session
+	Preparing   bool // it prepares another job
 }
 
 // Header returns the job's directives. The label names its toolchain and image, so that it is
 // known to need them however it was submitted.
 func (p Plan) Header(s scheduler.Scheduler, label string) (scheduler.Header, error) {
-	r, options := p.Job.Resources, p.Job.Options.Slurm
-	if p.Cluster.Scheduler == scheduler.GridEngine {
-		options = p.Job.Options.GridEngine
-	}
+	r, raw := p.Job.Resources, p.Job.Options
+	options := map[string][]string{scheduler.Slurm: raw.Slurm, scheduler.GridEngine: raw.GridEngine, scheduler.PBS: raw.PBS}[p.Cluster.Scheduler]
 	if p.Job.Launcher == "torchrun" { // which starts a node's ranks itself
 		r.CPUs, r.Ranks = max(r.CPUs, r.Ranks), 1
 	}
@@ -39,11 +40,21 @@ func (p Plan) Header(s scheduler.Scheduler, label string) (scheduler.Header, err
 	if p.Job.Checkpoint.Signal == "USR1" { // Grid Engine would send it before each suspension
 		omit = append(slices.Clone(omit), "notify")
 	}
-	header, err := s.Header(scheduler.Request{
+	request := scheduler.Request{
 		Nodes: r.Nodes, Ranks: r.Ranks, Tasks: p.Sweep.Count(), MaxParallel: p.Sweep.MaxParallel, Rerun: p.Job.Checkpoint.Signal != "",
 		Name: p.Job.Name, Queue: r.Queue, Account: r.Account, GPUs: r.GPUs, GPUType: p.gpuType(), CPUs: r.CPUs,
 		Memory: r.Memory, Time: time.Duration(r.Time) * time.Second, Label: label, Options: options, Omit: omit,
-	})
+	}
+	var flags []string
+	if p.Cluster.Scheduler != scheduler.Local {
+		var err error
+		kind := site.Kind{Interactive: p.Interactive, Container: p.Job.Container.Image.Kind != "", Toolchain: !p.Job.Toolchain.Empty(), Prepare: p.Preparing}
+		if request, flags, err = p.Site.Apply(request, kind); err != nil {
+			return scheduler.Header{}, p.Locate(err)
+		}
+	}
+	header, err := s.Header(request)
+	header.Flags = flags
 	return header, p.Locate(err)
 }
 
@@ -90,14 +101,14 @@ func (p Plan) Locate(err error) error {
 func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 	j := p.Job
 	s := scripts.Script{
-		Name: j.Name, Site: siteLabel, Header: header, Command: scripts.Command(j.Command),
-		Modules: j.Modules, PassEnv: j.PassEnv, GPUs: max(header.Asked.GPUs, min(j.Resources.GPUs, 1)), Time: time.Duration(j.Resources.Time) * time.Second,
+		Name: j.Name, Snapshot: j.Snapshot, Site: siteLabel, Header: header, Command: scripts.Command(j.Command),
+		Modules: j.Modules, PassEnv: j.PassEnv, GPUs: max(header.Asked.GPUs, min(j.Resources.GPUs, 1)), Time: cmp.Or(time.Duration(j.Resources.Time)*time.Second, header.Asked.Time),
 		Launch: scripts.Launch{Launcher: j.Launcher, Ranks: j.Resources.Ranks}, Sweep: p.Sweep, Stage: scripts.Stage(j.Stage),
 		Checkpoint: scripts.Checkpoint{Signal: j.Checkpoint.Signal, Before: time.Duration(j.Checkpoint.Before) * time.Second, Restarts: j.Checkpoint.Restarts},
-		Tmp:        p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
+		Prologue:   p.Site.Prologue, Tmp: p.Site.Tmp, ModulesInit: p.Site.ModulesInit,
 	}
 	if c := j.Container; c.Image.Kind != "" {
-		s.Snapshot, s.Container = j.Snapshot, scripts.Container{Source: c.Image, WorkDir: c.WorkDir, Writable: c.Writable, Runtime: p.Runtime(j.Modules)}
+		s.Container = scripts.Container{Source: c.Image, WorkDir: c.WorkDir, Writable: c.Writable, Runtime: p.Runtime(j.Modules)}
 		for _, b := range c.Binds {
 			s.Container.Binds = append(s.Container.Binds, scripts.Bind(b))
 		}

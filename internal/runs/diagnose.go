@@ -52,7 +52,7 @@ func (r *Run) diagnose(report *Report) {
 	if code := report.ExitCode; code != nil && !fitsStatus(found.cause, *code) {
 		found = finding{}
 	}
-	outside := slices.Contains([]string{"host_memory", "node_lost", "preempted", "time_limit"}, found.cause) && strings.Contains(found.line, "error: ")
+	outside := slices.Contains([]string{"host_memory", "node_lost", "preempted", "time_limit"}, found.cause) && (strings.Contains(found.line, "error: ") || strings.Contains(found.line, "PBS: "))
 	killed := report.ExitCode == nil || *report.ExitCode == 137
 	peak := usage.Figure(0)
 	for _, n := range report.Usage {

@@ -16,6 +16,7 @@ import (
 
 	"gsub/internal/files"
 	"gsub/internal/input"
+	"gsub/scheduler"
 )
 
 // Run is one submission. It is saved before the scheduler hears of it.
@@ -164,7 +165,10 @@ func (s Store) Match(word string) func(yield func(*Run) bool) {
 			return
 		}
 		for r := range s.All {
-			number, _, _ := strings.Cut(cmp.Or(r.SchedulerID, r.started().schedulerID), ";")
+			number := cmp.Or(r.SchedulerID, r.started().schedulerID) + ";"
+			if number = number[:strings.IndexAny(number, ";[")]; r.Scheduler == scheduler.PBS {
+				number, _, _ = strings.Cut(number, ".")
+			}
 			if slices.Contains([]string{"", r.SchedulerID, number, r.Name, r.Name + ".toml"}, word) && !yield(r) {
 				return
 			}

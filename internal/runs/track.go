@@ -52,10 +52,9 @@ func (t Tracker) Statuses(ctx context.Context, runs []*Run) []Status {
 	for name, indexes := range open {
 		var ids []string
 		for _, i := range indexes {
-			if id := statuses[i].SchedulerID; len(ids) == 0 || ids[len(ids)-1] != id {
-				ids = append(ids, id)
-			}
+			ids = append(append(ids, runs[i].jobs()...), statuses[i].SchedulerID)
 		}
+		ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 		l := &listing{scheduler: t.Scheduler(name)}
 		l.jobs, l.err = l.scheduler.Jobs(ctx, ids)
 		for _, i := range indexes {

@@ -16,7 +16,7 @@ type Allocation struct {
 func CurrentAllocation() Allocation {
 	if id := os.Getenv("SLURM_JOB_ID"); id != "" && os.Getenv("SLURMD_NODENAME") == "" {
 		return Allocation{Slurm: id}
-	} else if id != "" {
+	} else if id != "" || os.Getenv("PBS_JOBID") != "" {
 		return Allocation{OnNode: true}
 	}
 	// qlogin sets no JOB_ID, but its shell descends from the job's shepherd.

@@ -16,7 +16,7 @@ import (
 type Layers struct {
 	System string // the administrators' folder
 	User   string // the user's folder
-	Chosen string // --site: a file, or the name of one under sites/ in either folder
+	Chosen string // --site: a file, a built-in profile, or the name of a file under sites/ in either folder
 }
 
 // UserFile returns the file that `gsub site set` edits.
@@ -45,10 +45,17 @@ func (l Layers) ChosenFile() string {
 	return ""
 }
 
+func newSite() *Site { return &Site{CopyLimit: 5 << 10, Queues: map[string]Queue{}} }
+
 // Load reads the layers, later over earlier. Cluster names the probe's findings, the lowest; it may be empty.
 func (l Layers) Load(cluster string) (*Site, error) {
-	s := &Site{CopyLimit: 5 << 10, Queues: map[string]Queue{}}
+	s := newSite()
 	for i, path := range []string{l.ProbedFile(cluster), filepath.Join(l.System, "site.toml"), l.UserFile()} {
+		if text, ok := builtIn(l.Chosen); ok && i == 1 {
+			if err := s.applyText("profile "+l.Chosen, text); err != nil {
+				return nil, err
+			}
+		}
 		if i == 0 && cluster == "" {
 			continue
 		} else if err := s.applyFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -102,7 +109,7 @@ func Set(path, comment string, settings ...Setting) error {
 			one, err = input.Parse("", key+" = "+value)
 		}
 		if err == nil {
-			err = (&Site{Queues: map[string]Queue{}}).apply(one)
+			err = newSite().apply(one)
 		}
 		if err != nil {
 			return input.Bad("", strings.ReplaceAll("\n"+err.Error(), "\n:1: ", "\n")[1:])

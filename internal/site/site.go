@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"gsub/internal/files"
 	"gsub/internal/input"
 	"gsub/internal/vars"
@@ -19,6 +21,12 @@ import (
 // Site is the settings of all layers. Paths may hold ${NAME}.
 type Site struct {
 	Name                        string
+	About, Source, Date         string
+	Hosts                       []string
+	Prologue                    string // bash that each node runs first
+	PrepareInJob                bool
+	MaxArray                    int
+	Rules                       []Rule
 	Scheduler                   string
 	Work                        string
 	Tmp                         string
@@ -40,6 +48,7 @@ type Site struct {
 	GridEngine                  gridengine.Config
 	Queues                      map[string]Queue // "*" holds for any queue
 	Origins                     []Origin
+	layers                      int
 	Warnings                    input.Problems
 }
 
@@ -48,7 +57,10 @@ func ParseScheduler(text string) (string, error) {
 	if slices.Contains([]string{"sge", "uge", "grid engine", "grid-engine", "grid_engine"}, strings.ToLower(text)) {
 		return scheduler.GridEngine, nil
 	}
-	return input.Choice(scheduler.Slurm, scheduler.GridEngine, scheduler.Local)(text)
+	if slices.Contains([]string{"pbspro", "pbs pro", "openpbs"}, strings.ToLower(text)) {
+		return scheduler.PBS, nil
+	}
+	return input.Choice(scheduler.Slurm, scheduler.GridEngine, scheduler.PBS, scheduler.Local)(text)
 }
 
 // apply reads one site file over what is there.
@@ -67,9 +79,18 @@ func (s *Site) apply(doc *input.Document) error {
 	input.Value(t, "login_host", &s.LoginHost, word)
 	t.Word("nccl_interface", &s.NCCLInterface)
 	t.Word("mpi_interface", &s.MPIInterface)
-	if input.Value(t, "max_array", &s.Slurm.MaxArray, input.Count(1)) {
-		s.GridEngine.MaxArray = s.Slurm.MaxArray
+	input.Value(t, "max_array", &s.MaxArray, input.Count(1))
+	t.Word("about", &s.About)
+	t.Word("source", &s.Source)
+	t.Word("date", &s.Date)
+	t.List("hosts", &s.Hosts)
+	if t.Word("prologue", &s.Prologue) {
+		if _, err := syntax.NewParser().Parse(strings.NewReader(s.Prologue), ""); err != nil {
+			t.Problem("prologue", "prologue is not valid bash: at "+err.Error())
+		}
 	}
+	input.Value(t, "prepare_in_job", &s.PrepareInJob, input.Bool)
+	s.readRules(t.Table("rules"))
 	t.Word("container_runtime", &s.ContainerRuntime)
 	t.List("container_modules", &s.ContainerModules)
 	input.Value(t, "image_compression", &s.ImageCompression, input.Choice("gzip", "zstd"))

@@ -15,7 +15,7 @@ var (
 	gpuName      = regexp.MustCompile(`(?i)gpu|cuda|nvidia|tesla|accel|card`)
 	notGPUCount  = regexp.MustCompile(`(?i)^slots$|mem|ram\b|lic|core|cpu|thread|disk|scratch|tmp`)
 	gpuTypeName  = regexp.MustCompile(`(?i)type|model|name|kind`)
-	notMemory    = regexp.MustCompile(`(?i)gpu|cuda|vram|tmp|temp|scratch|disk|local|ssd|nvme|fsize|stack|core$|swap`)
+	notMemory    = regexp.MustCompile(`(?i)gpu|cuda|vram|tmp|temp|scratch|disk|local|ssd|nvme|fsize|stack|^[hs]_core$|swap`)
 	memoryByRank = []string{"m_mem_free", "mem", "mem_free", "virtual_free", "h_rss"}
 	peByRank     = []string{"smp", "omp", "openmp", "shm", "threaded", "shared"}
 )

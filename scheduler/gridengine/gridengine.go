@@ -25,7 +25,6 @@ type Config struct {
 	MemoryPer   string // slot or job
 	PE          string // the parallel environment that keeps a job on one node
 	NodesPE     string // and the one that spreads it over several
-	MaxArray    int    // the most elements of an array job
 	Account     string // the option that carries the account: -A or -P
 }
 
@@ -53,7 +52,7 @@ func (s *Scheduler) Submit(ctx context.Context, sub scheduler.Submission) (sched
 	if others := slices.Concat(sub.After, sub.Behind); len(others) > 0 {
 		args = append(args, "-hold_jid", strings.Join(others, ","))
 	}
-	cmd := exec.CommandContext(ctx, "qsub", slices.Concat(args, []string{"-o", log, sub.Script}, sub.Args)...)
+	cmd := exec.CommandContext(ctx, "qsub", slices.Concat(sub.Header.Flags, args, []string{"-o", log, sub.Script}, sub.Args)...)
 	cmd.Env = proc.Without(sub.Env, func(name string) bool { return name == "CUDA_VISIBLE_DEVICES" }) // a site's defaults may hold -V
 	stdout, stderr, err := proc.Output(s.run, cmd)
 	return directive.Receipt(jobID, stdout, stderr, err)

@@ -89,3 +89,37 @@ func TestAccounting(t *testing.T) {
 		}
 	}
 }
+
+// Univa, Altair and Open Cluster Scheduler were never run; this is their output as their manuals give it.
+func TestADescendantWithMapsOfGPUs(t *testing.T) {
+	answers := map[string]string{
+		"qconf -sc":  "#name shortcut type relop requestable consumable default urgency aapre affinity\ngpu gpu RSMAP <= YES HOST 0 0 NO 0.000000\nm_mem_free mfree MEMORY <= YES YES 0 0 YES 0.000000\n",
+		"qconf -sql": "all.q\n",
+		"qconf -sq":  "qname all.q\npe_list smp\n",
+		"qconf -spl": "smp\n",
+		"qconf -sp":  "allocation_rule $pe_slots\ncontrol_slaves TRUE\n",
+		"qstat -xml": "<job_info/>",
+		"qacct -j":   "==========\nend_time" + strings.Repeat(" ", 27) + "2024-09-27 07:41:44.421951\nfailed" + strings.Repeat(" ", 29) + "37  : qmaster enforced h_rt\nexit_status 137\nru_wallclock 61.272\ncategory -l h_rt=60\ndeleted_by NONE\n",
+		"qstat -F": `<job_info><queue_info><Queue-List><name>all.q@g1</name><qtype>BIP</qtype><slots_total>40</slots_total>
+<resource name="gpu" type="hc">3.000000</resource><resource name="m_mem_free" type="hc">352.000G</resource><resource name="h_rt" type="qf">infinity</resource>
+<job_list><JB_job_number>7</JB_job_number><JAT_start_time>2024-09-27T07:41:44.421951</JAT_start_time><jclass_name/><slots>8</slots>
+<hard_request name="gpu">1</hard_request><hard_request name="m_mem_free">1G</hard_request></job_list></Queue-List></queue_info></job_info>`,
+	}
+	run := func(cmd *exec.Cmd) error {
+		_, err := io.WriteString(cmd.Stdout, answers[cmd.Args[0]+" "+cmd.Args[1]])
+		return err
+	}
+	facts, err := Detect(t.Context(), run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := New(run, Config{}, facts)
+	h, err := s.Header(scheduler.Request{GPUs: 2, CPUs: 8, Memory: 8192})
+	if n := facts.Queues[0].Nodes[0]; err != nil || n.GPUs[""] != 4 || n.FreeGPUs[""] != 3 || n.Memory != 360<<10 || h.GPUVariable != "SGE_HGR_gpu" ||
+		!strings.Contains(strings.Join(h.Lines, " "), "-pe smp 8 #$ -l gpu=2 #$ -l m_mem_free=1G") {
+		t.Errorf("got %+v, %+v, %v", facts, h, err)
+	}
+	if job, err := s.Describe(t.Context(), "7"); job.State != scheduler.Timeout {
+		t.Errorf("got %+v, %v", job, err)
+	}
+}

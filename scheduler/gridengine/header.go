@@ -36,15 +36,12 @@ type request struct {
 
 // Header implements scheduler.Scheduler.
 func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
-	raw, err := parseOptions(r.Options)
+	raw, err := directive.Raw(r, prefix, parse, owned)
 	if err = errors.Join(err, directive.CheckNames(r)); err != nil {
 		return scheduler.Header{}, err
 	}
 	b := request{Request: r, Scheduler: s, raw: raw, slots: max(r.CPUs, r.Ranks, 1)}
-	b.Omit = nil
-	for _, name := range r.Omit {
-		b.Omit = append(b.Omit, strings.TrimLeft(strings.TrimPrefix(name, "-l "), "-"))
-	}
+	b.Omit = directive.Omitted(r)
 	queue, _ := directive.Find(raw, "q")
 	b.header = scheduler.Header{Scheduler: scheduler.GridEngine, Asked: r, RawTime: b.overridden("h_rt")}
 	b.header.Asked.Queue = cmp.Or(queue.Value, r.Queue)
@@ -65,7 +62,7 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 		b.header.Limit = r.Time
 	}
 	if r.Tasks > 0 {
-		b.header.Asked.Tasks = min(r.Tasks, cmp.Or(s.config.MaxArray, s.facts.MaxArray, r.Tasks))
+		b.header.Asked.Tasks = min(r.Tasks, cmp.Or(r.MaxArray, s.facts.MaxArray, r.Tasks))
 		b.add(option("t", fmt.Sprint("1-", b.header.Asked.Tasks)))
 	}
 	if r.MaxParallel > 0 {
@@ -80,7 +77,7 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 	limit, _ := directive.Find(options, "h_rt")
 	b.header.Lines, b.header.Asked.Time = directive.Lines(prefix, options), directive.ReadClock(limit.Value)
 	if space, capped := directive.Find(options, "h_vmem"); capped {
-		b.header.AddressSpace = directive.ReadSize(space.Value, "") * int64(b.slots)
+		b.header.AddressSpace = readSize(space.Value) * int64(b.slots)
 	}
 	return b.header, nil
 }
@@ -203,26 +200,20 @@ func (b *request) addMemory() error {
 	return nil
 }
 
-func parseOptions(raw []string) ([]directive.Option, error) {
-	groups, err := directive.Split(raw, prefix)
-	if err != nil {
-		return nil, err
+func owned(o directive.Option) bool {
+	return o.Words[0] != "-l" && slices.Contains([]string{"o", "e", "wd", "t", "sync", "b", "S", "C", "verify"}, o.Name)
+}
+
+func parse(words []string) ([]directive.Option, error) {
+	flag, text := words[0][1:], strings.Join(words, " ")
+	if strings.ContainsAny(text, `#"`) {
+		return nil, directive.Refuse("options", fmt.Sprintf(`option %q has a # or ", which a Grid Engine directive cannot carry`, text))
+	} else if flag != "l" {
+		return []directive.Option{option(flag, words[1:]...)}, nil
 	}
 	var options []directive.Option
-	for _, words := range groups {
-		flag, text := words[0][1:], strings.Join(words, " ")
-		switch {
-		case slices.Contains([]string{"o", "e", "wd", "t", "sync", "b", "S", "C", "verify"}, flag):
-			return nil, directive.Owned(words[0])
-		case strings.ContainsAny(text, `#"`):
-			return nil, directive.Refuse("options", fmt.Sprintf(`option %q has a # or ", which a Grid Engine directive cannot carry`, text))
-		case flag == "l":
-			for item := range strings.SplitSeq(strings.Join(words[1:], ""), ",") {
-				options = append(options, resource(item))
-			}
-		default:
-			options = append(options, option(flag, words[1:]...))
-		}
+	for item := range strings.FieldsSeq(strings.NewReplacer(",", " ", " = ", "=").Replace(strings.Join(words[1:], " "))) {
+		options = append(options, resource(item))
 	}
 	return options, nil
 }

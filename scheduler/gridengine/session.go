@@ -27,7 +27,7 @@ func (s *Scheduler) Session(sub scheduler.Submission, terminal bool) (*exec.Cmd,
 	if terminal {
 		pty = "y"
 	}
-	flags := []string{"-now", now, "-pty", pty, "-wd", sub.Dir, "-v", "TERM"}
+	flags := append([]string{"-now", now, "-pty", pty, "-wd", sub.Dir, "-v", "TERM"}, sub.Header.Flags...)
 	for _, words := range groups {
 		if !slices.Contains([]string{"-S", "-cwd", "-j", "-r", "-notify"}, words[0]) {
 			flags = append(flags, words...)

@@ -33,7 +33,7 @@ func reasons(said string) []string {
 
 // Test implements scheduler.Scheduler. Grid Engine judges the job as if the cluster were empty.
 func (s *Scheduler) Test(ctx context.Context, sub scheduler.Submission) (scheduler.Verdict, error) {
-	cmd := exec.CommandContext(ctx, "qsub", "-w", "v", "-wd", sub.Dir)
+	cmd := exec.CommandContext(ctx, "qsub", append([]string{"-w", "v", "-wd", sub.Dir}, sub.Header.Flags...)...)
 	cmd.Env, cmd.Stdin = sub.Env, directive.Stub(sub.Header)
 	stdout, stderr, err := proc.Output(s.run, cmd)
 	said := stdout + stderr

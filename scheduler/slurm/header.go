@@ -18,17 +18,19 @@ const prefix = "#SBATCH"
 
 // Header implements scheduler.Scheduler.
 func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
+	omit := directive.Omitted(r)
+	for i, name := range omit {
+		omit[i] = canonical(name)
+	}
+	r.Omit = omit
 	generated := s.generate(r)
-	raw, err := parseOptions(r.Options, generated)
+	raw, err := rawOptions(r, generated)
 	if err = errors.Join(err, directive.CheckNames(r)); err != nil {
 		return scheduler.Header{}, err
 	}
-	var omit []string
-	for _, name := range r.Omit {
-		omit = append(omit, canonical(strings.TrimLeft(name, "-")))
-	}
 	options := directive.Merge(generated, raw, omit)
 	asked, _ := read(options)
+	asked.Nodes = cmp.Or(asked.Nodes, r.Nodes)
 	if tasks, _ := directive.Find(options, "array"); r.Tasks > 0 {
 		asked.Tasks, asked.MaxParallel = len(directive.Indexes(tasks.Value)), r.MaxParallel
 	}
@@ -81,7 +83,7 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 		add(true, "mem", input.SizeText(r.Memory))
 	}
 	add(r.Time > 0, "time", directive.Clock(wholeMinutes(r.Time)))
-	add(r.Tasks > 0, "array", array(min(r.Tasks, cmp.Or(s.config.MaxArray, s.facts.MaxArray, 1000)), r.MaxParallel))
+	add(r.Tasks > 0, "array", array(min(r.Tasks, cmp.Or(r.MaxArray, s.facts.MaxArray, 1000)), r.MaxParallel))
 	add(!r.Rerun, "no-requeue", "")
 	add(r.Rerun, "requeue", "")
 	add(r.Rerun, "open-mode", "append")
@@ -91,26 +93,16 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 	return options
 }
 
-func parseOptions(raw []string, generated []directive.Option) ([]directive.Option, error) {
-	groups, err := directive.Split(raw, prefix)
-	if err != nil {
-		return nil, err
-	}
-	var options []directive.Option
-	for _, words := range groups {
-		o := parseOption(words)
-		earlier, repeated := directive.Find(options, o.Name)
-		gpus, wantsGPUs := directive.Find(generated, "gres")
-		switch {
-		case slices.Contains([]string{"output", "error", "chdir", "array", "wait", "wrap", "test-only"}, o.Name):
-			return nil, directive.Owned(words[0])
-		case o.Name == "mem" && repeated:
-			return nil, directive.Refuse("options", fmt.Sprintf("Slurm takes one memory option, not both %s and %s; remove one", earlier.Words[0], words[0]))
-		case wantsGPUs && strings.HasPrefix(words[0], "--gres") && o.Name == "gres" && !strings.Contains(o.Value, "gpu"):
+func rawOptions(r scheduler.Request, generated []directive.Option) ([]directive.Option, error) {
+	options, err := directive.Raw(r, prefix, parse, owned)
+	gpus, wantsGPUs := directive.Find(generated, "gres")
+	for i, o := range options {
+		if earlier, repeated := directive.Find(options[:i], o.Name); o.Name == "mem" && repeated {
+			return nil, directive.Refuse("options", fmt.Sprintf("Slurm takes one memory option, not both %s and %s; remove one", earlier.Words[0], o.Words[0]))
+		} else if wantsGPUs && o.Flag == "gres" && !strings.Contains(o.Value, "gpu") {
 			// Local disk and the like share this flag with GPUs, and only the last one counts.
-			o = parseOption([]string{"--gres=" + gpus.Value + "," + o.Value})
+			options[i] = parseOption([]string{"--gres=" + gpus.Value + "," + o.Value})
 		}
-		options = append(options, o)
 	}
-	return options, nil
+	return options, err
 }

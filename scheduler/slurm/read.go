@@ -22,7 +22,7 @@ func longName(flag string) string {
 // canonical maps short flags, and options that exclude each other, to one name.
 func canonical(flag string) string {
 	return cmp.Or(map[string]string{
-		"cpus-per-gpu": "cpus-per-task", "mem-per-cpu": "mem", "mem-per-gpu": "mem", "no-requeue": "requeue",
+		"cpus-per-gpu": "cpus-per-task", "mem-per-cpu": "mem", "mem-per-gpu": "mem", "no-requeue": "requeue", "ntasks": "ntasks-per-node",
 		"gpus": "gres", "gpus-per-node": "gres", "gpus-per-task": "gres", "gpus-per-socket": "gres",
 	}[longName(flag)], longName(flag))
 }
@@ -35,13 +35,28 @@ func parseOption(words []string) directive.Option {
 	return directive.Option{Name: canonical(flag), Flag: longName(flag), Value: cmp.Or(value, strings.Join(words[1:], " ")), Words: words}
 }
 
+func parse(words []string) ([]directive.Option, error) {
+	return []directive.Option{parseOption(words)}, nil
+}
+
+func owned(o directive.Option) bool {
+	return slices.Contains([]string{"output", "error", "chdir", "array", "wait", "wrap", "test-only"}, o.Name)
+}
+
 func readOptions(lines []string) ([]directive.Option, error) {
-	groups, err := directive.Split(lines, prefix)
-	var options []directive.Option
-	for _, words := range groups {
-		options = append(options, parseOption(words))
+	return directive.Parse(lines, prefix, parse)
+}
+
+// Read implements scheduler.Reader.
+func (*Scheduler) Read(lines []string) (scheduler.Reading, error) {
+	options, err := readOptions(lines)
+	r, rest := read(options)
+	if _, stated := directive.Find(options, "nodes"); !stated && slices.ContainsFunc(rest, func(o directive.Option) bool { return o.Flag == "ntasks" || o.Flag == "nodelist" }) {
+		r.Omit = []string{"nodes"} // Slurm works them out
 	}
-	return options, err
+	return directive.Reading(r, rest, prefix, func(o directive.Option) bool {
+		return owned(o) || o.Name == "export" && strings.EqualFold(o.Value, "all")
+	}, "array"), err
 }
 
 // readTime reads any of Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. No limit is 0.
@@ -60,33 +75,24 @@ var gpuCount = regexp.MustCompile(`^(?:([^:,]*[^\d:,][^:,]*|\d{4,}):)?(\d+)$`)
 
 // read works out what options ask of each node, and returns those that it did not put into the request.
 func read(options []directive.Option) (r scheduler.Request, rest []directive.Option) {
-	rest = slices.Clone(options)
-	take := func(flag string, use func(value string) bool) {
-		for _, o := range slices.Backward(rest) {
-			if o.Flag == flag {
-				if use(o.Value) {
-					rest = slices.DeleteFunc(rest, func(o directive.Option) bool { return o.Flag == flag })
-				}
-				return
-			}
-		}
-	}
+	left := directive.Unread(slices.Clone(options))
+	take := left.Take
 	count := func(flag string, to *int, times int) {
 		take(flag, func(v string) bool { *to = cmp.Or(directive.Count(v)*times, *to); return directive.Count(v)*times > 0 })
 	}
 	size := func(flag string, times int) {
 		take(flag, func(v string) bool { r.Memory = directive.ReadSize(v, "m") * int64(times); return r.Memory > 0 })
 	}
-	gpus := func(text string, among int) bool {
+	gpus := func(text string) bool {
 		m := gpuCount.FindStringSubmatch(text)
-		if m == nil || among == 0 || directive.Count(m[2])%among != 0 {
+		if m == nil {
 			return false
 		}
-		r.GPUType, r.GPUs = m[1], directive.Count(m[2])/among
+		r.GPUType, r.GPUs = m[1], directive.Count(m[2])
 		return r.GPUs > 0
 	}
 	has := func(flag string) bool {
-		return slices.ContainsFunc(rest, func(o directive.Option) bool { return o.Flag == flag })
+		return slices.ContainsFunc(left, func(o directive.Option) bool { return o.Flag == flag })
 	}
 
 	for flag, to := range map[string]*string{"job-name": &r.Name, "partition": &r.Queue, "account": &r.Account} {
@@ -117,11 +123,11 @@ func read(options []directive.Option) (r scheduler.Request, rest []directive.Opt
 	}
 	take("gres", func(v string) bool {
 		text, isGPU := strings.CutPrefix(strings.TrimPrefix(v, "gres/")+":", "gpu:")
-		return isGPU && (gpus(strings.TrimSuffix(text, ":"), 1) || gpus(text+"1", 1))
+		return isGPU && (gpus(strings.TrimSuffix(text, ":")) || gpus(text+"1"))
 	})
-	take("gpus-per-node", func(v string) bool { return gpus(v, 1) })
-	take("gpus", func(v string) bool { return gpus(v, nodes) })
-	take("gpus-per-task", func(v string) bool { return tasks == 1 && gpus(v, 1) }) // with more tasks it also hides GPUs from each
+	take("gpus-per-node", func(v string) bool { return gpus(v) })
+	take("gpus", func(v string) bool { return nodes == 1 && gpus(v) })          // over more nodes they need not spread evenly
+	take("gpus-per-task", func(v string) bool { return tasks == 1 && gpus(v) }) // with more tasks it also hides GPUs from each
 	count("cpus-per-task", &r.CPUs, tasks)
 	if tasks == 1 {
 		count("cpus-per-gpu", &r.CPUs, r.GPUs)
@@ -131,5 +137,5 @@ func read(options []directive.Option) (r scheduler.Request, rest []directive.Opt
 	if !has("exclusive") && !has("cpus-per-gpu") {
 		size("mem-per-cpu", max(r.CPUs, tasks))
 	}
-	return r, rest
+	return r, left
 }

@@ -20,7 +20,6 @@ const labelPrefix = "gsub:"
 // Config is what a site may state.
 type Config struct {
 	MemoryPer string // node (the default), cpu, gpu, or none where the site forbids asking
-	MaxArray  int    // the most elements of an array job
 }
 
 // Scheduler is a Slurm cluster.
@@ -48,7 +47,7 @@ func (s *Scheduler) Submit(ctx context.Context, sub scheduler.Submission) (sched
 	if conditions := dependency(sub); conditions != "" {
 		args = append(args, "--dependency="+conditions, "--kill-on-invalid-dep=yes")
 	}
-	cmd := exec.CommandContext(ctx, "sbatch", slices.Concat(args, []string{"--output=" + log, sub.Script}, sub.Args)...)
+	cmd := exec.CommandContext(ctx, "sbatch", slices.Concat(sub.Header.Flags, args, []string{"--output=" + log, sub.Script}, sub.Args)...)
 	cmd.Env = submitEnvironment(sub)
 	stdout, stderr, err := proc.Output(s.run, cmd)
 	return directive.Receipt(jobID, stdout, stderr, err)

@@ -21,7 +21,7 @@ var (
 
 // Test implements scheduler.Scheduler.
 func (s *Scheduler) Test(ctx context.Context, sub scheduler.Submission) (scheduler.Verdict, error) {
-	cmd := exec.CommandContext(ctx, "sbatch", "--test-only")
+	cmd := exec.CommandContext(ctx, "sbatch", append([]string{"--test-only"}, sub.Header.Flags...)...)
 	cmd.Env, cmd.Stdin = submitEnvironment(sub), directive.Stub(sub.Header)
 	_, said, err := proc.Output(s.run, cmd)
 	if err != nil && (!errors.As(err, new(proc.Refusal)) || directive.Silent(said)) {

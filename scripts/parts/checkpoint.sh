@@ -1,8 +1,8 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154
 
 count_attempt() { # the scheduler also starts a job again by itself, after preemption or a lost node
   local last=0
-  [[ $_context || $GSUB_ATTEMPT$GSUB_AGAIN$SLURM_RESTART_COUNT || $RESTARTED == [12] ]] || rm -f "$_run"/{attempt,exit,done}
+  [[ $_context || $GSUB_ATTEMPT$GSUB_AGAIN$SLURM_RESTART_COUNT || $RESTARTED == [12] ]] || rm -f "$_run"/{attempt,exit,done} #: !pbs
   if grep -qsx -e stop= -e 'stop=the time limit' "$_run/exit" || [[ -e ${_record:-$_run}/cancel ]]; then
     trap - EXIT; rm -rf "${_litter[@]}"; say 'this run has ended already'; ! grep -qsx code=0 "$_run/exit"; exit $((1 - $?))
   fi
@@ -24,11 +24,20 @@ run_again() { # returns unless the job goes on in another attempt
   [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
   scontrol requeue "$_scheduler_id" || [[ $_stop == preemption ]] && exit 1 #: slurm
   # After exit 99, Son of Grid Engine keeps a job off its other nodes for good, so a new job takes over. #: gridengine nodes
-  if _next=$(qsub -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then #: gridengine nodes
+  if _next=$("${_submit[@]}" -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then #: gridengine nodes
     echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs" #: gridengine nodes
     for _other in $(listed "$JOB_ID" jid_successor_list | tr , ' '); do qalter -hold_jid "$(listed "$_other" jid_predecessor_list),$_next" "$_other" >&2; done #: gridengine nodes
     exit 1 #: gridengine nodes
   fi #: gridengine nodes
+  # Only an operator may have PBS run a job again, so a new one takes over. #: pbs
+  [[ $_context ]] || { cp "$0" "$_run/script" 2>/dev/null; set -- "$_run/script" run '' "$((GSUB_TASK - 1))"; _index=1; } #: pbs
+  [[ ! $_context ]] || { set -- "$0" "${_arguments[@]}"; cd "$_record" || return; } #: pbs
+  if _next=$({ sed -n '1,/^# shellcheck/ {/^#PBS -J/d; /^#PBS/p}' "$1"; printf 'export GSUB_WORK=%q GSUB_AGAIN=%q GSUB_LOG=%q PBS_ARRAY_INDEX=%q; cd %q\n' "$GSUB_WORK" "$GSUB_RUN" "$GSUB_LOG" "$_index" "$PWD" #: pbs
+    echo '[[ ! $GSUB_LOG ]] || exec >>"$GSUB_LOG" 2>&1'; printf '%q ' exec bash "$@"; echo; } | "${_submit[@]}"); then #: pbs
+    echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs" #: pbs
+    for _other in $(qstat -fw "$PBS_JOBID" | grep -o 'beforeok:[^,]*' | tr : '\n' | grep '^[0-9]'); do qalter -W "depend=afterok:$_next" "${_other%@*}"; done #: pbs
+    exit 0 #: pbs
+  fi #: pbs
   exit 99 # which has Grid Engine queue it again #: gridengine
 }
 listed() { qstat -j "$1" | sed -n "s/^$2: *//p"; } #: gridengine nodes

@@ -21,5 +21,5 @@ fi #: mirror
 [[ -f $_image || ! $_image_copy ]] || _image=$_image_copy #: image
 ln -sfT "$GSUB_PROJECT" "$_record/project"; GSUB_PROJECT=$_record/code #: snapshot
 cd "$GSUB_PROJECT" || die "cannot enter $GSUB_PROJECT on $HOSTNAME"
-_seen+=/${SLURM_JOB_PARTITION:-$QUEUE}; getconf GNU_LIBC_VERSION 2>/dev/null >"$_seen.host"; _seen+=.gpus #: seen
+_seen+=/${SLURM_JOB_PARTITION:-${PBS_QUEUE:-$QUEUE}}; getconf GNU_LIBC_VERSION 2>/dev/null >"$_seen.host"; _seen+=.gpus #: seen
 monitor() { "$_monitor" node sample "${_usage:-$_run}" $$ "${_gpus:-0}" </dev/null &>/dev/null & _helpers+=($!); } #: monitor

@@ -38,6 +38,7 @@ spread() { # the first node makes a folder through which the nodes hear of signa
   [[ ! $_node ]] || return 0 #: nodes
   [[ $_scheduler_id == "$$" ]] || mapfile -t hosts < <(scontrol show hostnames) #: nodes slurm
   [[ $_scheduler_id == "$$" ]] || mapfile -t hosts < <(awk '!seen[$1]++ {print $1}' "$PE_HOSTFILE") #: nodes gridengine
+  [[ $_scheduler_id == "$$" ]] || mapfile -t hosts < <(awk '!seen[$1]++' "$PBS_NODEFILE") #: nodes pbs
   [[ $_scheduler_id == "$$" ]] || ((${#hosts[@]} == _nodes)) || die "the job asked for $_nodes nodes, and the scheduler gave it ${#hosts[@]}: ${hosts[*]}" #: nodes
   rm -rf "$_run"/nodes.*; GSUB_LAUNCH=$(mktemp -d "$_run/nodes.XXXXXX") || die "cannot write to $_run"; free_port 29500
   export GSUB_LAUNCH MASTER_ADDR=$HOSTNAME MASTER_PORT=$_port NODE_RANK=0 LOCAL_WORLD_SIZE=$_ranks WORLD_SIZE=$((${#hosts[@]} * _ranks))

@@ -27,6 +27,8 @@ finish() { # the exit record is there because accounting is often late or absent
 }
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
+  [[ $1 || ! $PBS_JOBID ]] || cd "$PBS_O_WORKDIR" || die "$HOSTNAME cannot see $PBS_O_WORKDIR" #: pbs
+  [[ $1 || ! $GSUB_PART ]] || set -- part "$GSUB_PART" #: pbs split
   [[ $1 != part ]] || set -- run '' "$2" #: split
   unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   _arguments=("$@") _first_tmp=$TMPDIR #: first
@@ -38,6 +40,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ $_mode == prepare ]] || find_task "$@" #: sweep
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep #: sweep
+  [[ $_mode == prepare ]] || prologue #: prologue
   make_folders
   [[ ! $_run || $_node ]] || count_attempt #: checkpoint
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }
@@ -50,10 +53,10 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   for _name in ${_signals:-TERM INT HUP}; do trap "_stop=SIG$_name; signal $_name $_pid" "$_name"; done #: checkpoint
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done #: !offer
   for _name in USR1 USR2; do trap "offer $_name" "$_name"; done #: offer
-  # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short. #: slurm
-  sleep infinity &>/dev/null & _helpers+=($!) #: slurm
-  trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: slurm !checkpoint
-  trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: slurm checkpoint
+  # The scheduler signals every process, this sleep too, and a second TERM would cut a checkpoint short. #: broadcast
+  sleep infinity &>/dev/null & _helpers+=($!) #: broadcast
+  trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: broadcast !checkpoint
+  trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: broadcast checkpoint
   trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice #: gridengine !checkpoint
   trap "trap '' USR2; _stop=qdel; offer $_signal last || signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice #: gridengine checkpoint
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM #: clock

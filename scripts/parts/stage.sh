@@ -17,7 +17,7 @@ stage_in() {
   for _file in "${_stage_in[@]}"; do
     say "staging $_file in $GSUB_LOCAL"
     case $_file in
-      *.tar | *.tar.* | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
+      *.tar | *.tar.gz | *.tar.xz | *.tar.bz2 | *.tar.zst | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
       *.zip) unzip -qo "$_file" -d "$GSUB_LOCAL" ;;
       *) cp -RL --preserve=timestamps "${_file%/}" "$GSUB_LOCAL" ;;
     esac || die "could not stage $_file on $HOSTNAME"
@@ -25,11 +25,13 @@ stage_in() {
   chmod -R u+rwX "$GSUB_LOCAL" # or it could not be removed
   for _file in "${_stage_out[@]}"; do #: stage_out
     _dir=$GSUB_LOCAL/$_file; mkdir -p "${_dir%/*}" #: stage_out
-    ((GSUB_ATTEMPT == 1)) || [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME" #: stage_out checkpoint
+    [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME" #: stage_out checkpoint
   done #: stage_out
 }
 
-copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPT --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; } #: stage_out
+copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPT --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; } #: stage_out !checkpoint
+# Only what is newer goes back, or one node's stale copy would replace what another has saved. #: stage_out checkpoint
+copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPTu --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; } #: stage_out checkpoint
 stage_out() { # whatever became of the command #: stage_out
   local place #: stage_out
   for _file in "${_stage_out[@]}"; do #: stage_out

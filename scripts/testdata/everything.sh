@@ -40,7 +40,7 @@ find_image() {
 }
 
 _scheduler_id=${JOB_ID:-$$} _needs=0123456789ab_ba9876543210 _toolchain=0123456789ab _summary='CUDA 12.4, 4 packages' _gpus=1 _cuda=12.4 _driver=525 _capability=50 _time_limit=3600 _time_to_stop=10 _gpu_variable=SGE_HGR_gpu _setup_id=job-2cf24dba5fb0=be82a57854ef _site_work="/lustre/${USER}" _site_tmp=/local _site_modules=/opt/modules.sh
-_ranks=2 _nodes=2 _tasks=5 _max_parallel=0 _index=${SGE_TASK_ID#undefined} _array=4 _signal=USR2 _restarts=3 _time_to_warn=3540
+_ranks=2 _nodes=2 _tasks=5 _max_parallel=0 _index=${SGE_TASK_ID#undefined} _submit=(qsub) _array=4 _signal=USR2 _restarts=3 _time_to_warn=3540
 _site_runtime=singularity _runtime_modules=(singularitypro) _passed=(HF_TOKEN note)
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
@@ -121,7 +121,7 @@ find_task() { # run FILE [PART], where PART counts the tasks before this array j
 each_task() { # with no array job, the tasks take turns here
   local count=$_tasks pids=() i failed=0 log=(cat)
   [[ $3 != /* ]] || count=$(wc -l <"$3")
-  trap - EXIT; trap '_stop=yes; jobs -p | xargs -r kill' TERM INT HUP
+  trap - EXIT; trap '_stop=yes; jobs -p | xargs -r kill 2>/dev/null' TERM INT HUP
   for ((i = 1; i <= count; i++)); do
     while (($(jobs -rp | wc -l) >= (_max_parallel ? _max_parallel : 1))); do sleep 0.02; done
     [[ ! $_stop ]] || break
@@ -134,7 +134,7 @@ each_task() { # with no array job, the tasks take turns here
 
 queue_next() { # OFFSET: the site's arrays hold $_array tasks, so each one's first task queues the next
   local left=$((_tasks - $1 < _array ? _tasks - $1 : _array)) next
-  next=(qsub -t "1-$left")
+  next=("${_submit[@]}" -t "1-$left")
   ((!_max_parallel)) || next+=(-hold_jid "$JOB_ID")
   ((left <= 0)) || (unset "${!SLURM_CPU@}" "${!SLURM_MEM@}" "${!SLURM_TRES@}"; "${next[@]}" "$0" part "$1") ||
     say "warning: could not queue the tasks after $1; on the login node, run: ${next[*]} THIS_FILE part $1"
@@ -157,7 +157,7 @@ stage_in() {
   for _file in "${_stage_in[@]}"; do
     say "staging $_file in $GSUB_LOCAL"
     case $_file in
-      *.tar | *.tar.* | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
+      *.tar | *.tar.gz | *.tar.xz | *.tar.bz2 | *.tar.zst | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
       *.zip) unzip -qo "$_file" -d "$GSUB_LOCAL" ;;
       *) cp -RL --preserve=timestamps "${_file%/}" "$GSUB_LOCAL" ;;
     esac || die "could not stage $_file on $HOSTNAME"
@@ -165,11 +165,12 @@ stage_in() {
   chmod -R u+rwX "$GSUB_LOCAL" # or it could not be removed
   for _file in "${_stage_out[@]}"; do
     _dir=$GSUB_LOCAL/$_file; mkdir -p "${_dir%/*}"
-    ((GSUB_ATTEMPT == 1)) || [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME"
+    [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME"
   done
 }
 
-copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPT --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; }
+# Only what is newer goes back, or one node's stale copy would replace what another has saved.
+copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPTu --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; }
 stage_out() { # whatever became of the command
   local place
   for _file in "${_stage_out[@]}"; do
@@ -184,6 +185,7 @@ handlers() { # NUMBER PID [yes]: what handles that signal at or below the proces
   local child children key mask name handles=''
   name=$(<"/proc/$2/comm"); while read -r key mask && [[ $key != SigCgt: ]]; do :; done <"/proc/$2/status"
   [[ $mask ]] && ((0x$mask >> ($1 - 1) & 1)) && [[ $name != *fuse* && $name != starter* ]] && handles=yes
+  [[ $(tr '\0\n' '  ' <"/proc/$2/cmdline") =~ /rank\ run_|HUP\;\ (.*) && ${BASH_REMATCH[1]} != *'trap '* ]] && handles='' # the shells around the command
   grep -qz ^LOCAL_RANK= "/proc/$2/environ" || handles='' # a launcher would pass it on a second time, or die of it
   [[ ! $handles && $3$name != yessleep ]] || echo "$2"
   children=$(cat /proc/"$2"/task/*/children); for child in $children; do handlers "$1" "$child" "$handles"; done
@@ -215,7 +217,7 @@ run_again() { # returns unless the job goes on in another attempt
   say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
   [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
   # After exit 99, Son of Grid Engine keeps a job off its other nodes for good, so a new job takes over.
-  if _next=$(qsub -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then
+  if _next=$("${_submit[@]}" -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then
     echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs"
     for _other in $(listed "$JOB_ID" jid_successor_list | tr , ' '); do qalter -hold_jid "$(listed "$_other" jid_predecessor_list),$_next" "$_other" >&2; done
     exit 1
@@ -293,7 +295,6 @@ start_node() { # NUMBER HOST: runs this script there, with what the job has here
     for name in _context _record _secrets _image _monitor _cuda _driver _capability; do printf '%s=%q\n' "$name" "${!name}"; done
     printf '_node=%q _run=%q _usage=%q; export NODE_RANK=%q GSUB_HOST=%q\n' "$1" "$GSUB_LAUNCH/$1" "$_run" "$1" "${2%%.*}"
     declare -f monitor
-    # shellcheck disable=SC2016
     echo '[[ ! $_secrets ]] || source "$_secrets"; cd "$GSUB_PROJECT" || die "$HOSTNAME cannot see $GSUB_PROJECT"'
   } >"$GSUB_LAUNCH/$1/context"
   cd "$GSUB_LAUNCH" && export TMPDIR=${_first_tmp:-/tmp}

@@ -58,7 +58,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   ${_monitor:+monitor}; (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
-  # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short.
+  # The scheduler signals every process, this sleep too, and a second TERM would cut a checkpoint short.
   sleep infinity &>/dev/null & _helpers+=($!)
   trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short

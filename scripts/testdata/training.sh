@@ -19,7 +19,7 @@ sweep() {
 }
 
 _scheduler_id=${SLURM_JOB_ID:-$$} _needs='' _gpus=2 _time_limit=3240 _time_to_stop=30
-_ranks=2 _nodes=2 _cpus=8 _tasks=6 _max_parallel=2 _index=$SLURM_ARRAY_TASK_ID _array=4 _signal=USR1 _restarts=3 _time_to_warn=3239
+_ranks=2 _nodes=2 _cpus=8 _tasks=6 _max_parallel=2 _index=$SLURM_ARRAY_TASK_ID _submit=(sbatch) _array=4 _signal=USR1 _restarts=3 _time_to_warn=3239
 say() { printf 'gsub: %s\n' "$*" >&2; }
 die() { say "$*"; [[ ! -d $_run ]] || printf '%s\n' "$*" >"$_run/error"; exit 125; }
 run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; $1"; }
@@ -84,7 +84,7 @@ find_task() { # run FILE [PART], where PART counts the tasks before this array j
 each_task() { # with no array job, the tasks take turns here
   local count=$_tasks pids=() i failed=0 log=(cat)
   [[ $3 != /* ]] || count=$(wc -l <"$3")
-  trap - EXIT; trap '_stop=yes; jobs -p | xargs -r kill' TERM INT HUP
+  trap - EXIT; trap '_stop=yes; jobs -p | xargs -r kill 2>/dev/null' TERM INT HUP
   for ((i = 1; i <= count; i++)); do
     while (($(jobs -rp | wc -l) >= (_max_parallel ? _max_parallel : 1))); do sleep 0.02; done
     [[ ! $_stop ]] || break
@@ -97,8 +97,8 @@ each_task() { # with no array job, the tasks take turns here
 
 queue_next() { # OFFSET: the site's arrays hold $_array tasks, so each one's first task queues the next
   local left=$((_tasks - $1 < _array ? _tasks - $1 : _array)) next
-  next=(sbatch "--array=1-$left")
-  ((!_max_parallel)) || next=(sbatch "--array=1-$left%$_max_parallel" "--dependency=afterany:$SLURM_ARRAY_JOB_ID")
+  next=("${_submit[@]}" "--array=1-$left")
+  ((!_max_parallel)) || next=("${_submit[@]}" "--array=1-$left%$_max_parallel" "--dependency=afterany:$SLURM_ARRAY_JOB_ID")
   ((left <= 0)) || (unset "${!SLURM_CPU@}" "${!SLURM_MEM@}" "${!SLURM_TRES@}"; "${next[@]}" "$0" part "$1") ||
     say "warning: could not queue the tasks after $1; on the login node, run: ${next[*]} THIS_FILE part $1"
 }
@@ -120,7 +120,7 @@ stage_in() {
   for _file in "${_stage_in[@]}"; do
     say "staging $_file in $GSUB_LOCAL"
     case $_file in
-      *.tar | *.tar.* | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
+      *.tar | *.tar.gz | *.tar.xz | *.tar.bz2 | *.tar.zst | *.tgz | *.txz | *.tbz2) tar -xf "$_file" -C "$GSUB_LOCAL" ;;
       *.zip) unzip -qo "$_file" -d "$GSUB_LOCAL" ;;
       *) cp -RL --preserve=timestamps "${_file%/}" "$GSUB_LOCAL" ;;
     esac || die "could not stage $_file on $HOSTNAME"
@@ -128,11 +128,12 @@ stage_in() {
   chmod -R u+rwX "$GSUB_LOCAL" # or it could not be removed
   for _file in "${_stage_out[@]}"; do
     _dir=$GSUB_LOCAL/$_file; mkdir -p "${_dir%/*}"
-    ((GSUB_ATTEMPT == 1)) || [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME"
+    [[ ! -e $_stage_to/$_file ]] || cp -RPT --preserve=timestamps "$_stage_to/$_file" "$_dir" || die "could not stage $_file again on $HOSTNAME"
   done
 }
 
-copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPT --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; }
+# Only what is newer goes back, or one node's stale copy would replace what another has saved.
+copy_out() { mkdir -p "$(dirname "$1/$_file")" && cp -RPTu --preserve=timestamps "$GSUB_LOCAL/${_file%/}" "$1/${_file%/}"; }
 stage_out() { # whatever became of the command
   local place
   for _file in "${_stage_out[@]}"; do
@@ -147,6 +148,7 @@ handlers() { # NUMBER PID [yes]: what handles that signal at or below the proces
   local child children key mask name handles=''
   name=$(<"/proc/$2/comm"); while read -r key mask && [[ $key != SigCgt: ]]; do :; done <"/proc/$2/status"
   [[ $mask ]] && ((0x$mask >> ($1 - 1) & 1)) && [[ $name != *fuse* && $name != starter* ]] && handles=yes
+  [[ $(tr '\0\n' '  ' <"/proc/$2/cmdline") =~ /rank\ run_|HUP\;\ (.*) && ${BASH_REMATCH[1]} != *'trap '* ]] && handles='' # the shells around the command
   grep -qz ^LOCAL_RANK= "/proc/$2/environ" || handles='' # a launcher would pass it on a second time, or die of it
   [[ ! $handles && $3$name != yessleep ]] || echo "$2"
   children=$(cat /proc/"$2"/task/*/children); for child in $children; do handlers "$1" "$child" "$handles"; done
@@ -235,7 +237,6 @@ start_node() { # NUMBER HOST: runs this script there, with what the job has here
     for name in _context _record _secrets _image _monitor _cuda _driver _capability; do printf '%s=%q\n' "$name" "${!name}"; done
     printf '_node=%q _run=%q _usage=%q; export NODE_RANK=%q GSUB_HOST=%q\n' "$1" "$GSUB_LAUNCH/$1" "$_run" "$1" "${2%%.*}"
     declare -f monitor
-    # shellcheck disable=SC2016
     echo '[[ ! $_secrets ]] || source "$_secrets"; cd "$GSUB_PROJECT" || die "$HOSTNAME cannot see $GSUB_PROJECT"'
   } >"$GSUB_LAUNCH/$1/context"
   cd "$GSUB_LAUNCH" && export TMPDIR=${_first_tmp:-/tmp}
@@ -289,7 +290,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   ${_monitor:+monitor}; (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in ${_signals:-TERM INT HUP}; do trap "_stop=SIG$_name; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "offer $_name" "$_name"; done
-  # scancel signals every process, this sleep too, and a second TERM would cut a checkpoint short.
+  # The scheduler signals every process, this sleep too, and a second TERM would cut a checkpoint short.
   sleep infinity &>/dev/null & _helpers+=($!)
   trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM

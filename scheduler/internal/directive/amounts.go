@@ -63,7 +63,7 @@ func Indexes(text string) (indexes []int) {
 	for item := range strings.SplitSeq(text, ",") {
 		span, step, _ := strings.Cut(item, ":")
 		first, last, _ := strings.Cut(span, "-")
-		for i := Count(first); i > 0 && i <= max(Count(first), Count(last)); i += max(Count(step), 1) {
+		for i := Count(first); (i > 0 || first == "0") && i <= max(Count(first), Count(last)); i += max(Count(step), 1) {
 			indexes = append(indexes, i)
 		}
 	}

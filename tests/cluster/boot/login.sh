@@ -100,7 +100,7 @@ exec 3>&2
   await slurm_ready
   await gridengine_ready
   await ledger_ready
-} </dev/null >/run/boot.log 2>&1 3>&-
+} </dev/null >/run/boot.log 2>&1
 trap - EXIT
 exec 3>&-
 

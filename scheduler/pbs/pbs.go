@@ -1,0 +1,141 @@
+// Package pbs runs jobs on PBS Pro and OpenPBS.
+package pbs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gsub/internal/proc"
+	"gsub/scheduler"
+	"gsub/scheduler/internal/directive"
+)
+
+// Scheduler is a PBS cluster.
+type Scheduler struct {
+	run   func(*exec.Cmd) error
+	facts Facts
+}
+
+// New returns a scheduler that starts PBS's commands through run. Facts may be empty.
+func New(run func(*exec.Cmd) error, facts Facts) *Scheduler {
+	return &Scheduler{run: run, facts: facts}
+}
+
+// Test implements scheduler.Scheduler. PBS has no way to ask.
+func (*Scheduler) Test(context.Context, scheduler.Submission) (scheduler.Verdict, error) {
+	return scheduler.Verdict{}, nil
+}
+
+func quote(words ...string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+	}
+	return strings.Join(quoted, " ")
+}
+
+// starter returns the script that PBS is given. qsub passes a script no arguments, starts it in home, and
+// shows its output only after its end, so this one stands in for all three. PBS's own output file is left to hold its messages.
+func starter(sub scheduler.Submission) string {
+	lines := slices.DeleteFunc(slices.Clone(sub.Header.Lines), func(line string) bool { return strings.HasPrefix(line, prefix+" -J ") })
+	log := quote(sub.Log)
+	if sub.Tasks > 0 {
+		log += `"/${PBS_ARRAY_ID:-$PBS_JOBID}.${PBS_ARRAY_INDEX:-1}"`
+	}
+	return fmt.Sprintf("#!/bin/bash\n%s\nexport GSUB_LOG=%s\ncd %s && exec /bin/bash %s >>\"$GSUB_LOG\" 2>&1\nexit %d\n",
+		strings.Join(lines, "\n"), log, quote(sub.Dir), quote(append([]string{sub.Script}, sub.Args...)...), unreachable)
+}
+
+// unreachable is the status of a job whose node does not see its folder.
+const unreachable = 253
+
+var jobID = regexp.MustCompile(`^(\d+(?:\[\])?(?:\.\S+)?)$`)
+
+func flags(sub scheduler.Submission) []string {
+	args := slices.Clone(sub.Header.Flags)
+	if sub.Tasks > 1 { // PBS has no array of one
+		args = append(args, "-J", array(sub.Tasks, sub.Header.Asked.MaxParallel))
+	}
+	var conditions []string
+	for kind, ids := range map[string][]string{"afterok:": sub.After, "afterany:": sub.Behind} {
+		if len(ids) > 0 {
+			conditions = append(conditions, kind+strings.Join(ids, ":"))
+		}
+	}
+	if conditions != nil {
+		args = append(args, "-W", "depend="+strings.Join(conditions, ","))
+	}
+	return args
+}
+
+// Submit implements scheduler.Scheduler.
+func (s *Scheduler) Submit(ctx context.Context, sub scheduler.Submission) (scheduler.Receipt, error) {
+	cmd := exec.CommandContext(ctx, "qsub", flags(sub)...)
+	cmd.Dir, cmd.Env, cmd.Stdin = sub.Dir, append(slices.Clone(sub.Env), "PWD="+sub.Dir), strings.NewReader(starter(sub))
+	stdout, stderr, err := proc.Output(s.run, cmd)
+	return directive.Receipt(jobID, stdout, stderr, err)
+}
+
+// Session implements scheduler.Scheduler. PBS gives a session only to a terminal. Without one, the command
+// is a batch job whose log is followed, and it has no input.
+func (s *Scheduler) Session(sub scheduler.Submission, terminal bool) (*exec.Cmd, error) {
+	if sub.Within != "" {
+		return nil, errors.New("there is no way into a running job on PBS; `gsub shell JOB.toml` opens another with the same environment")
+	}
+	groups, err := directive.Split(sub.Header.Lines, prefix)
+	args := append([]string{"-I"}, sub.Header.Flags...)
+	for _, words := range groups {
+		if !slices.Contains([]string{"-j", "-r", "-k"}, words[0]) {
+			args = append(args, words...)
+		}
+	}
+	cmd := exec.Command("qsub", slices.Concat(args, []string{"--", "/bin/bash", "-l", sub.Script}, sub.Args)...)
+	if !terminal {
+		const follow = `script=$1; shift; : >>"$0"; qsub -W block=true "$@" <<<"$script" >&2 & pid=$!; trap 'kill $pid' HUP INT TERM; tail -n +1 -s 0.2 -f --pid=$pid "$0"; wait $pid`
+		cmd = exec.Command("bash", slices.Concat([]string{"-c", follow, sub.Log, starter(sub)}, flags(sub))...)
+	}
+	cmd.Dir, cmd.Env = sub.Dir, append(slices.Clone(sub.Env), "PWD="+sub.Dir)
+	return cmd, err
+}
+
+// Cancel implements scheduler.Scheduler.
+func (s *Scheduler) Cancel(ctx context.Context, id string) error {
+	_, err := query(ctx, s.run, "qdel", id)
+	return err
+}
+
+var gone = regexp.MustCompile(`Unknown Job Id|Job has finished|not configured to maintain job history|Request invalid for state of job`)
+
+// query runs a command. That a job has left is no failure.
+func query(ctx context.Context, run proc.Runner, program string, args ...string) (string, error) {
+	stdout, stderr, err := proc.Output(run, exec.CommandContext(ctx, program, args...))
+	if said := proc.Lines(stderr); len(said) > 0 && !slices.ContainsFunc(said, func(line string) bool { return !gone.MatchString(line) }) {
+		return stdout, nil
+	} else if err == nil && directive.Silent(stderr) {
+		err = fmt.Errorf("%s failed: %s", program, strings.TrimSpace(stderr))
+	}
+	return stdout, err
+}
+
+// record is one job, queue or node: its attributes, and under "" its name.
+type record map[string]string
+
+// records reads the long form of qstat and pbsnodes. Their JSON is not always valid.
+func records(text string) []record {
+	var all []record
+	for line := range strings.Lines(strings.ReplaceAll(text, "\n\t", "")) {
+		key, value, isAttribute := strings.Cut(strings.TrimSuffix(line, "\n"), " = ")
+		switch {
+		case isAttribute && strings.HasPrefix(key, "    ") && len(all) > 0:
+			all[len(all)-1][strings.TrimSpace(key)] = value
+		case !isAttribute && strings.TrimSpace(key) != "" && key[0] != ' ':
+			all = append(all, record{"": key[strings.LastIndex(key, " ")+1:]})
+		}
+	}
+	return all
+}
