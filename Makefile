@@ -4,7 +4,7 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 export CGO_CFLAGS := -O2 -Wno-deprecated-declarations
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build install hello setup test lint conformance cluster examples bench
+.PHONY: build install hello setup test lint conformance cluster examples bench faults fuzz dist test-dist
 
 build:
 	go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
@@ -45,3 +45,18 @@ examples: bin/cluster
 bench: bin/cluster
 	go build -o bin/bench ./tests/bench
 	bin/cluster /opt/gsub/bin/bench
+
+faults: setup
+	cd tests && go test -run Faults -timeout 2h -rounds $(or $(ROUNDS),40) -seed $(or $(SEED),1)
+
+fuzz:
+	for target in job:JobFile job:Table site:Rules importer:Import; do \
+	  go test ./internal/$${target%:*} -run '^$$' -fuzz "Fuzz$${target#*:}" -fuzztime $(or $(TIME),1m) || exit; done
+
+# A release is made from a tag; any other commit gives a snapshot.
+dist: build
+	tests/setup.sh release
+	PATH="$$PATH:$(CURDIR)/.tools/release/bin" goreleaser release --clean --skip=publish $(if $(shell git describe --tags --exact-match 2>/dev/null),,--snapshot)
+
+test-dist: bin/cluster dist
+	tests/dist.sh

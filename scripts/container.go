@@ -87,7 +87,9 @@ func (s Script) containerFeatures(b *builder) []string {
 
 // launcher returns what goes before a command to run it in the container, in dir or else the project.
 func (s Script) launcher(dir string) string {
-	if !s.Container.used() {
+	if !s.Container.used() && s.packed() {
+		return "in_toolchain "
+	} else if !s.Container.used() {
 		return ""
 	} else if dir == "" {
 		return `in_container "$PWD" `
@@ -97,11 +99,11 @@ func (s Script) launcher(dir string) string {
 
 func (s Script) containerFunctions(b *builder) {
 	c, on := s.Container, b.features
+	if on["inside"] || on["packed"] {
+		b.function("inside", s.activation()...)
+	}
 	if !c.used() {
 		return
-	}
-	if on["inside"] {
-		b.function("inside", s.activation()...)
 	}
 	var binds []string
 	for _, bind := range c.Binds {

@@ -44,6 +44,7 @@ type Script struct {
 	Toolchain   env.Toolchain
 	ToolchainID string // empty for no toolchain
 	PipOptions  []string
+	Packed      bool // the toolchain is one file
 
 	Launch     Launch
 	Sweep      Sweep
@@ -109,8 +110,10 @@ func (s Script) Render() string {
 	on := b.features
 	s.trainingFeatures(on)
 	containerSettings := s.containerFeatures(&b)
+	on["packed"], on["unpacked"] = on["toolchain"] && s.Packed, on["toolchain"] && !s.Packed
+	on["activation"], on["tool"], on["micromamba"] = on["toolchain"], on["tool"] || on["packed"], on["micromamba"] || on["packed"]
 	on["lock"], on["checksum"] = on["toolchain"] || on["setup"] || on["container"], on["wheels"] || on["archives"] || on["image_input"]
-	on["steps"] = on["setup"] || on["environment"] || on["container"] || on["stage"] || on["checkpoint"]
+	on["steps"] = on["setup"] || on["environment"] || on["toolchain"] || on["container"] || on["stage"] || on["checkpoint"]
 
 	s.header(&b)
 	b.function("job", s.launcher(s.Container.WorkDir)+map[bool]string{true: "launch "}[on["launcher"]]+s.Command.line())
@@ -150,7 +153,7 @@ func (s Script) Render() string {
 	if on["ports"] || on["launcher"] {
 		b.part("ports")
 	}
-	b.optional("gpu", "sweep", "stage", "offer", "checkpoint", "launcher", "nodes", "modules", "variables", "lock", "setup", "toolchain", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
+	b.optional("gpu", "sweep", "stage", "offer", "checkpoint", "launcher", "nodes", "modules", "variables", "lock", "setup", "unpacked", "packed", "activation", "micromamba", "conda", "checksum", "pip", "archives", "cuda",
 		"tool", "runtime", "image", "container")
 	b.part("main")
 	if on["sweep"] && !on["grid"] {
@@ -259,8 +262,13 @@ func (s Script) environment() []string {
 	} else if len(s.Modules) > 0 {
 		lines = append(lines, "load_modules "+quoteAll(s.Modules))
 	}
+	if s.packed() {
+		return lines
+	}
 	return append(lines, s.activation()...)
 }
+
+func (s Script) packed() bool { return s.Packed && s.ToolchainID != "" }
 
 func (s Script) activation() []string {
 	var lines []string

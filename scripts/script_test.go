@@ -95,7 +95,9 @@ func samples() map[string]Script {
 	ranks := plain
 	ranks.Launch, ranks.Checkpoint, ranks.Sweep, ranks.Prologue = Launch{"ranks", 2}, training.Checkpoint, training.Sweep, "export https_proxy=proxy:3128"
 	ranks.Header = scheduler.Header{Scheduler: scheduler.PBS, Lines: []string{"#PBS -N hello"}, Flags: []string{"-P", "a b"}, Asked: training.Header.Asked}
-	return map[string]Script{"training": training, "ranks": ranks, "container": container, "everything": writable, "plain": plain, "toolchain": gpu, "full": full}
+	packed := gpu
+	packed.Packed, writable.Packed = true, true
+	return map[string]Script{"packed": packed, "training": training, "ranks": ranks, "container": container, "everything": writable, "plain": plain, "toolchain": gpu, "full": full}
 }
 
 // The golden scripts are checked by shellcheck with the rest of the tree.

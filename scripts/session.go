@@ -36,10 +36,18 @@ func (s Script) Activation(root string) string {
 	b.features["cuda"], b.features["site_modules"] = s.Toolchain.HasCUDA(), s.ModulesInit != ""
 	b.lines("_toolchain=" + quote(s.ToolchainID) + " _prefix=$_root/toolchains/$_toolchain _site_modules=" + template(s.ModulesInit))
 	b.part("modules")
-	b.part("toolchain")
+	b.part("activation")
 	s.PassEnv, s.Container = nil, Container{}
 	b.lines("{ :", strings.Join(s.environment(), "\n"), "} >&2", "exec env -0")
 	return b.String()
+}
+
+// Alone returns a script for bash -c that makes an image's files of a packed toolchain, and the text
+// that activates the toolchain in that image. Its arguments are the toolchain's file, the lock and that text.
+func (s Script) Alone(root string) (script, activation string) {
+	b := builder{features: map[string]bool{"cuda": s.Toolchain.HasCUDA()}}
+	b.part("activation")
+	return helper(root, "packed", "alone").String(), b.String() + "_prefix=/media/gsub; use_toolchain"
 }
 
 // Modules returns a script for bash -c that loads its arguments. If they do not load it prints the

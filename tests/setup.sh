@@ -3,6 +3,16 @@
 # conda-forge's under .tools. Without root it installs nothing, and the tests say what they leave out.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+# gsub's own way of getting micromamba: a copy from PATH, else a checked download.
+mamba() {
+  _root=$PWD/.tools bash -c 'source scripts/parts/messages.sh; source scripts/parts/micromamba.sh; mamba "$@"' mamba "$@"
+}
+if [[ ${1-} == release ]]; then # what `make dist` needs, which takes no root
+  [[ -x .tools/release/bin/goreleaser ]] ||
+    mamba create -q -y -p "$PWD/.tools/release" -c conda-forge goreleaser=2 patchelf gcc_impl_linux-64=13 sysroot_linux-64=2.17
+  exit
+fi
 if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
   echo 'setup: the test cluster needs root on Debian, so nothing is installed' >&2
   exit 0
@@ -10,7 +20,7 @@ fi
 
 packages=(slurmctld slurmd slurm-client slurmdbd mariadb-server-core mariadb-client-core munge gridengine-master gridengine-exec gridengine-client tcsh lmod
   iproute2 procps util-linux shellcheck makeself gcc libc6-dev python3 git curl ca-certificates bzip2 xz-utils
-  squashfs-tools docker-registry apache2-utils openssl openssh-server openssh-client zsh fish)
+  squashfs-tools docker-registry apache2-utils openssl openssh-server openssh-client zsh fish strace qemu-user)
 if [[ $(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>&1 | sort -u) != 'install ok installed' ]]; then
   # The daemons belong in the test cluster's namespaces, not on this machine.
   if [[ ! -e /usr/sbin/policy-rc.d ]]; then
@@ -21,10 +31,6 @@ if [[ $(dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>&1 | sort -u) != 'inst
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 fi
 
-# gsub's own way of getting micromamba: a copy from PATH, else a checked download.
-mamba() {
-  _root=$PWD/.tools bash -c 'source scripts/parts/messages.sh; source scripts/parts/micromamba.sh; mamba "$@"' mamba "$@"
-}
 [[ -x .tools/bin/micromamba ]] || mamba --version >/dev/null
 if [[ ! -x .tools/bin/golangci-lint ]]; then
   mamba create -q -y -p "$PWD/.tools/lint" -c conda-forge --no-deps golangci-lint=2.12.2

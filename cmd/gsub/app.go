@@ -29,13 +29,7 @@ type action func(c *cli.Context, s *launch.Session) error
 
 // command completes a command that takes from least to most arguments; a negative most is no limit.
 func (w *world) command(c *cli.Command, least, most int, run action) *cli.Command {
-	c.Flags = append(c.Flags,
-		&cli.StringFlag{Name: "site", Usage: "a site's `NAME` or file", EnvVars: []string{"GSUB_SITE"}},
-		&cli.StringFlag{Name: "scheduler", Usage: "the scheduler's `NAME`: slurm, gridengine, pbs or local", EnvVars: []string{"GSUB_SCHEDULER"}},
-		&cli.StringFlag{Name: "work", Usage: "the work directory `DIR`", EnvVars: []string{"GSUB_WORK"}},
-		flag("verbose", "tell of each program that gsub runs", "v"),
-		flag("log-json", "write messages as lines of JSON"),
-	)
+	c.Flags = append(c.Flags, commonFlags()...)
 	c.HideHelpCommand, c.OnUsageError = true, usageError
 	c.Action = func(ctx *cli.Context) error {
 		if n := ctx.NArg(); n < least || most >= 0 && n > most {
@@ -48,6 +42,16 @@ func (w *world) command(c *cli.Command, least, most int, run action) *cli.Comman
 		return run(ctx, s)
 	}
 	return c
+}
+
+func commonFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "site", Usage: "a site's `NAME` or file", EnvVars: []string{"GSUB_SITE"}},
+		&cli.StringFlag{Name: "scheduler", Usage: "the scheduler's `NAME`: slurm, gridengine, pbs or local", EnvVars: []string{"GSUB_SCHEDULER"}},
+		&cli.StringFlag{Name: "work", Usage: "the work directory `DIR`", EnvVars: []string{"GSUB_WORK"}},
+		flag("verbose", "tell of each program that gsub runs", "v"),
+		flag("log-json", "write messages as lines of JSON"),
+	}
 }
 
 func group(name, usage string, commands ...*cli.Command) *cli.Command {
@@ -87,7 +91,7 @@ func (w *world) run(ctx context.Context, args []string) error {
 		Flags:          []cli.Flag{flag("version", "print gsub's version")},
 		Commands: []*cli.Command{
 			w.submitCommand(), w.initCommand(), w.importCommand(), w.checkCommand(), w.renderCommand(), w.prepareCommand(), w.shellCommand(), w.notebookCommand(),
-			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.retryCommand(), w.queuesCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(),
+			w.statusCommand(), w.logsCommand(), w.cancelCommand(), w.retryCommand(), w.queuesCommand(), w.envCommand(), w.imageCommand(), w.siteCommand(), w.completionCommand(), w.manualCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if !c.Bool("version") {

@@ -76,7 +76,9 @@ func candidates(c *cli.Context, s *launch.Session, words []string, typed string)
 		}
 	default:
 		for _, command := range commands {
-			all = append(all, command.Name)
+			if !command.Hidden {
+				all = append(all, command.Name)
+			}
 		}
 	}
 	return all

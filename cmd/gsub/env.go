@@ -38,6 +38,10 @@ func (w *world) envCommand() *cli.Command {
 			Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE` too"}, setFlag()},
 		}, 1, 1, w.writeModule),
 		w.command(&cli.Command{
+			Name: "pack", ArgsUsage: "JOB.toml", Usage: "write a job's toolchain as a SIF that runs by itself",
+			Flags: []cli.Flag{outputFlag(), setFlag()},
+		}, 1, 1, w.packToolchain),
+		w.command(&cli.Command{
 			Name: "gc", Usage: "remove the toolchains and images that no queued or running job needs",
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "older-than", Usage: "keep those installed within `TIME`, such as 30d"},
@@ -82,6 +86,22 @@ func (w *world) writeModule(c *cli.Context, s *launch.Session) error {
 	return err
 }
 
+func (w *world) packToolchain(c *cli.Context, s *launch.Session) error {
+	path := c.Args().First()
+	out := cmp.Or(c.String("output"), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))+".sif")
+	if err := mayWriteImage(out); err != nil {
+		return err
+	}
+	j, err := s.Plan(c.Context, path, launch.Options{Sets: append(c.StringSlice("set"), "toolchain.packed=true", "container.image="), Anywhere: true, NoCommand: true})
+	if err == nil {
+		err = j.Locate(s.Pack(c.Context, j, out))
+	}
+	if err == nil {
+		_, err = fmt.Fprintln(w.stdout, out)
+	}
+	return err
+}
+
 func installed(s *launch.Session) (env.Store, []env.Installed, error) {
 	work, err := s.ExistingWork()
 	store, all := work.Toolchains(), []env.Installed{}
@@ -95,6 +115,13 @@ func installed(s *launch.Session) (env.Store, []env.Installed, error) {
 
 func (w *world) listToolchains(c *cli.Context, s *launch.Session) error {
 	_, all, err := installed(s)
+	work, _ := s.FindWork()
+	for _, id := range work.Images() {
+		summary, packed := strings.CutPrefix(work.ImageSource(id), "toolchain ")
+		if info, err := os.Stat(work.Image(id)); err == nil && packed {
+			all = append(all, env.Installed{ID: id, Summary: summary + ", packed", Installed: info.ModTime(), Bytes: info.Size(), Files: 1})
+		}
+	}
 	if err != nil {
 		return err
 	} else if c.Bool("json") {

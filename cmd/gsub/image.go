@@ -90,8 +90,8 @@ func (w *world) makeImage(c *cli.Context, s *launch.Session, r launch.ImageReque
 			return input.Bad("--arch", fmt.Sprintf("%q %v", arch, err))
 		}
 	}
-	if info, err := os.Stat(r.Out); err == nil && info.Size() > 0 && !strings.HasSuffix(r.Out, ".sif") {
-		return input.Bad(r.Out, "this file exists, and only a .sif is overwritten; choose another name")
+	if err := mayWriteImage(r.Out); err != nil {
+		return err
 	}
 	digest, err := s.MakeImage(c.Context, r)
 	if err != nil {
@@ -172,4 +172,11 @@ func (w *world) listImages(c *cli.Context, s *launch.Session) error {
 		return nil
 	}
 	return w.table(rows)
+}
+
+func mayWriteImage(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 && !strings.HasSuffix(path, ".sif") {
+		return input.Bad(path, "this file exists, and only a .sif is overwritten; choose another name")
+	}
+	return nil
 }

@@ -37,6 +37,9 @@ func (w *world) prepareCommand() *cli.Command {
 		message := j.Job.Name + " is ready"
 		if work, _ := s.FindWork(); j.Script.ToolchainID != "" {
 			result.Toolchain, result.Prefix = j.Script.ToolchainID, work.Toolchains().Prefix(j.Script.ToolchainID)
+			if j.Script.Packed {
+				result.Prefix = work.Image(result.Toolchain)
+			}
 			message += fmt.Sprintf(", with %s in %s", j.Script.Toolchain, result.Prefix)
 		}
 		if w.say(message); c.Bool("json") {

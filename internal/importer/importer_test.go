@@ -7,10 +7,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
 
+	"gsub/internal/input"
 	"gsub/internal/job"
 	"gsub/internal/seeded"
 	"gsub/internal/site"
@@ -97,6 +99,20 @@ func TestCommandsStayAsTheyAre(t *testing.T) {
 		got, readErr := job.FromText("job.toml", file, nil).For("")
 		if err = cmp.Or(err, readErr); err != nil || got.Command.Text != text {
 			t.Fatalf("%v\n%s", err, file)
+		}
+	})
+}
+
+func FuzzImport(f *testing.F) {
+	archive, _ := txtar.ParseFile("testdata/scripts.txtar")
+	for i := 0; i < len(archive.Files); i += 2 {
+		f.Add(string(archive.Files[i].Data))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if file, err := imported(text, site.Cluster{}); err == nil && utf8.ValidString(text) && !strings.ContainsAny(text, "\r\x00") {
+			if _, err := input.Parse("job.toml", file); err != nil {
+				t.Errorf("%v\n%s", err, file)
+			}
 		}
 	})
 }

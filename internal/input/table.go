@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +19,8 @@ type Table struct {
 	path   []string
 	values map[string]toml.Primitive
 	known  []string
-	open   bool // its keys are the user's own names
+	types  map[string][]string // for a schema
+	open   bool                // its keys are the user's own names
 }
 
 func (d *Document) newTable(path []string, values map[string]toml.Primitive) *Table {
@@ -89,6 +91,7 @@ func (t *Table) IsTable(key string) bool { return t.subtable(key) != nil }
 
 // IsList reports whether the key holds an array.
 func (t *Table) IsList(key string) bool {
+	t.takes(key, "array")
 	return t.Has(key) && t.doc.meta.PrimitiveDecode(t.values[key], new([]toml.Primitive)) == nil
 }
 
@@ -107,6 +110,7 @@ func (t *Table) Table(key string) *Table {
 
 // Text reads a single value. A number or date arrives as it was typed.
 func (t *Table) Text(key string, to *string) bool {
+	t.takes(key, "string")
 	switch {
 	case !t.Has(key):
 		return false
@@ -139,6 +143,7 @@ func (t *Table) Word(key string, to *string) bool {
 
 // List reads an array of strings. A single string is a list of one.
 func (t *Table) List(key string, to *[]string) bool {
+	t.takes(key, "array", "string")
 	list := []string{""}
 	switch {
 	case !t.Has(key):
@@ -179,6 +184,9 @@ func (t *Table) Values(key string) ([]string, bool) {
 
 // Value reads a single value through parse, whose error completes the sentence `key = "value" ...`.
 func Value[T int | int64 | bool | string](t *Table, key string, to *T, parse func(string) (T, error)) bool {
+	if kind := map[reflect.Kind]string{reflect.Int: "integer", reflect.Bool: "boolean"}[reflect.TypeFor[T]().Kind()]; kind != "" {
+		t.takes(key, kind)
+	}
 	var text string
 	if !t.Word(key, &text) {
 		return false

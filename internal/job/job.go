@@ -58,6 +58,7 @@ type Resources struct {
 type Toolchain struct {
 	Python                    string
 	CUDA, CuDNN               Source
+	Packed                    bool
 	NVCC                      bool
 	Conda, Pip                []string
 	Channels, PipIndexes      []string
@@ -90,6 +91,9 @@ type Options struct{ Slurm, GridEngine, PBS, Omit []string }
 
 // Place returns the file and line that set a key such as resources.gpus, else the file.
 func (j *Job) Place(key string) string { return cmp.Or(j.places[key], j.file) }
+
+// States reports whether a key such as toolchain.packed is set.
+func (j *Job) States(key string) bool { return j.places[key] != "" }
 
 // File is a parsed job file, not yet read for a site.
 type File struct {

@@ -45,7 +45,7 @@ func (j *Job) read(t *input.Table, variant string) {
 	j.note(t, "")
 	j.Resources.read(j.note(t.Table("resources"), "resources."))
 	toolchain := j.note(t.Table("toolchain"), "toolchain.")
-	if j.Toolchain.read(toolchain); len(toolchain.Keys()) > 0 {
+	if j.Toolchain.read(toolchain); slices.ContainsFunc(toolchain.Keys(), func(key string) bool { return key != "packed" }) {
 		j.Toolchain.Variant = variant
 	}
 	j.Container.read(j.note(t.Table("container"), "container."), variant)
@@ -163,6 +163,7 @@ func (c *Toolchain) read(t *input.Table) {
 	readSource(t, "cuda", &c.CUDA)
 	readSource(t, "cudnn", &c.CuDNN)
 	input.Value(t, "nvcc", &c.NVCC, input.Bool)
+	input.Value(t, "packed", &c.Packed, input.Bool)
 	t.List("conda", &c.Conda)
 	t.List("pip", &c.Pip)
 	if t.Word("requirements", &c.Requirements) {

@@ -21,6 +21,8 @@ import (
 func (s *Session) changes(ctx context.Context, j *Job, script scripts.Script, before []string) ([]modules.Change, error) {
 	if j.image.source.Kind != "" {
 		return nil, input.Bad(j.Job.Place("container.image"), "a container cannot be brought into this shell; `gsub shell` enters it")
+	} else if j.Script.Packed {
+		return nil, input.Bad(j.Job.Place("toolchain.packed"), "a packed toolchain cannot be brought into this shell; `gsub shell --here` enters it, and --set toolchain.packed=false installs it unpacked")
 	} else if err := s.Prepare(ctx, j); err != nil {
 		return nil, err
 	}

@@ -105,6 +105,11 @@ func (s *Session) checkNodes(j *Job) error {
 	if word := j.Download(); word != "" && j.Lacks(h.Asked.Queue, func(q site.Queue) bool { return q.NoNetwork }) {
 		s.Warn(input.Problems{{Place: j.Job.Place("command"), Message: "the nodes have no network, which " + word + " may need; move it to setup"}})
 	}
+	if onHost := j.Packed() && !j.Job.Toolchain.Empty() && j.Job.Container.Image.Kind == ""; onHost && j.Lacks(h.Asked.Queue, func(q site.Queue) bool { return q.NoNamespaces }) {
+		return input.Bad(j.Job.Place("toolchain.packed"), "user namespaces are closed on the nodes, and a packed toolchain needs them; set packed = false, or run it in a [container] under a setuid runtime")
+	} else if onHost && strings.Contains(j.Job.Command.Text, "srun ") {
+		s.Warn(input.Problems{{Place: j.Job.Place("command"), Message: "what srun starts does not see a packed toolchain; use launcher in its place"}})
+	}
 	if j.Job.Container.Image.Kind != "" && len(s.site.ContainerModules) == 0 && j.Lacks(h.Asked.Queue, func(q site.Queue) bool { return q.NoNamespaces && !q.Setuid }) {
 		return input.Bad(j.Job.Place("container.image"), "user namespaces are closed on the nodes, and a rootless container needs them; "+
 			"ask the administrator to set the sysctl user.max_user_namespaces above 0, or to install Apptainer with setuid")
@@ -141,7 +146,7 @@ func (s *Session) checkRoom(j *Job) error {
 		return nil
 	}
 	what, bytes, inodes := "the job's record and log", int64(1<<20), uint64(20)
-	if id := j.Script.ToolchainID; id != "" && !files.Exists(work.Toolchains().Prefix(id)) {
+	if id := j.Script.ToolchainID; id != "" && !j.Script.Packed && !files.Exists(work.Toolchains().Prefix(id)) {
 		bytes, inodes = work.Toolchains().Needs(j.Script.Toolchain)
 		what = "the toolchain"
 	}

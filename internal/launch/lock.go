@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -108,7 +109,16 @@ func (s *Session) resolve(ctx context.Context, j *Job, spec env.Spec) (env.Toolc
 	if err != nil {
 		return env.Toolchain{}, err
 	}
-	solver, err := s.solver(work, j)
+	trials := work
+	if j.Packed() && len(spec.Pip)+len(spec.Wheels) > 0 { // whose solve installs Python, and fills caches
+		dir, err := s.scratch(work)
+		if err != nil {
+			return env.Toolchain{}, err
+		}
+		trials = workdir.Dir(dir)
+		defer func() { _ = files.RemoveTree(dir) }()
+	}
+	solver, err := s.solver(work, trials, j)
 	if err != nil {
 		return env.Toolchain{}, err
 	}
@@ -170,12 +180,17 @@ func (s *Session) sources() (environ []string, mirror string, err error) {
 	return environ, mirror, nil
 }
 
-func (s *Session) solver(work workdir.Dir, j *Job) (env.Solver, error) {
+func (s *Session) solver(work, trials workdir.Dir, j *Job) (env.Solver, error) {
 	sources, mirror, err := s.sources()
-	environ := append(os.Environ(), sources...)
+	environ, micromamba := append(os.Environ(), sources...), work.Root("bin", "micromamba")
+	for _, entry := range sources {
+		if stated, ok := strings.CutPrefix(entry, "GSUB_MICROMAMBA="); ok {
+			micromamba = stated
+		}
+	}
 	return env.Solver{
 		Run: s.Run, Say: s.Say, Mirror: mirror,
-		Env: append(append([]string{}, environ...), "UV_CACHE_DIR="+work.Toolchains().WheelCache, "TMPDIR="+work.Root("tmp")),
+		Env: append(append([]string{}, environ...), "UV_CACHE_DIR="+trials.Toolchains().WheelCache, "TMPDIR="+trials.Root("tmp")),
 		Micromamba: func(ctx context.Context, args ...string) *exec.Cmd {
 			cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", scripts.Micromamba(work.Root()), "micromamba"}, args...)...)
 			// The list of caches is split on commas, so this one is named from its parent.
@@ -184,10 +199,10 @@ func (s *Session) solver(work workdir.Dir, j *Job) (env.Solver, error) {
 			return cmd
 		},
 		Try: func(ctx context.Context, t env.Toolchain, use func(string) error) error {
-			id, store := "trial-"+rand.Text()[:6], work.Toolchains()
+			id, store := "trial-"+rand.Text()[:6], trials.Toolchains()
 			defer func() { _ = remove(store, id) }()
 			script := scripts.Script{Header: scheduler.Header{Scheduler: scheduler.Local}, Command: scripts.Command{Text: ":"}, Toolchain: t, ToolchainID: id}
-			if err := s.runPrepare(ctx, work, script, j.Project, j.Project); err != nil {
+			if err := s.runPrepare(ctx, trials, script, j.Project, j.Project, "GSUB_MICROMAMBA="+micromamba); err != nil {
 				return err
 			}
 			s.Say("solving the pip packages")

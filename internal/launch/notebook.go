@@ -103,7 +103,7 @@ func (s *Session) addJupyter(ctx context.Context, j *Job) error {
 	bare.stated = bare.target
 	t, err := s.resolve(ctx, &bare, spec)
 	t.Pip, t.PipPlatform, t.Archives = own.Pip, own.PipPlatform, own.Archives
-	script.Toolchain, script.ToolchainID = t, t.ID()
+	j.use(t)
 	return err
 }
 

@@ -174,7 +174,8 @@ func (s *Session) planSoftware(ctx context.Context, j *Job, spec env.Spec, refus
 	for _, doubt := range toolchain.Doubts(j.target) {
 		s.Warn(input.Problems{{Place: j.Job.Place("toolchain.cuda"), Message: doubt}})
 	}
-	j.Script.Toolchain, j.Script.ToolchainID, j.Script.PipOptions = toolchain, toolchain.ID(), spec.PipOptions
+	j.use(toolchain)
+	j.Script.PipOptions = spec.PipOptions
 	if cuda, cudnn := toolchain.CUDA(); cuda != "" && !toolchain.Has("cuda-compat") {
 		j.Script.CUDA, j.Script.CuDNN = cuda, cudnn
 	}

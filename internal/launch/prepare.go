@@ -59,13 +59,13 @@ func (s *Session) Prepare(ctx context.Context, j *Job) error {
 			return err
 		}
 	}
-	if !setupDue && (id == "" || work.Toolchains().Ready(id)) {
+	if !setupDue && (id == "" || work.HasToolchain(id)) {
 		return nil
 	}
 	if s.preparesInJob() {
 		return s.prepareInJob(ctx, j)
 	}
-	if id != "" && strings.Contains(string(work), " ") {
+	if id != "" && !j.Script.Packed && strings.Contains(string(work), " ") {
 		s.Say("warning: some of conda's programs cannot start from a path with a space; a link to the work directory, given with --work, avoids that")
 	}
 	if setupDue {

@@ -71,7 +71,7 @@ func (s *Session) restore(ctx context.Context, r *runs.Run) error {
 	if r.Image != "" && !files.Exists(work.Image(r.Image)) {
 		return errors.New("the run's image has been removed; submit the job again")
 	}
-	if r.Toolchain != "" && !work.Toolchains().Ready(r.Toolchain) {
+	if r.Toolchain != "" && !work.HasToolchain(r.Toolchain) {
 		sources, _, _ := s.sources()
 		cmd := exec.CommandContext(ctx, "bash", r.Path("script.sh"), "prepare")
 		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.Project, append(append(os.Environ(), sources...), "GSUB_WORK="+string(work)), s.Stderr, s.Stderr

@@ -73,7 +73,7 @@ func (s *Session) record(ctx context.Context, j *Job, parents []*runs.Run) (*run
 		err = s.fill(ctx, work, j, r, beside, secrets)
 	}
 	// From here on `env gc` sees the record. One that began earlier may have taken what the job needs.
-	if err == nil && (r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) || r.Image != "" && !files.Exists(work.Image(r.Image))) {
+	if err == nil && (r.Toolchain != "" && !files.Exists(work.Toolchains().Prefix(r.Toolchain)) && !files.Exists(work.Image(r.Toolchain)) || r.Image != "" && !files.Exists(work.Image(r.Image))) {
 		err = s.Prepare(ctx, j)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {

@@ -141,3 +141,8 @@ func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
 func (p Plan) Runtime(modules []string) scripts.Runtime {
 	return scripts.Runtime{Program: p.Site.ContainerRuntime, Modules: strings.Fields(strings.Join(slices.Concat(modules, p.Site.ContainerModules), " "))}
 }
+
+// Packed reports whether a toolchain of the job's is to be one file.
+func (p Plan) Packed() bool {
+	return p.Job.Toolchain.Packed || p.Site.Packed && !p.Job.States("toolchain.packed")
+}

@@ -24,6 +24,7 @@ type Site struct {
 	About, Source, Date         string
 	Hosts                       []string
 	Prologue                    string // bash that each node runs first
+	Packed                      bool   // the default for jobs
 	PrepareInJob                bool
 	MaxArray                    int
 	Rules                       []Rule
@@ -89,6 +90,7 @@ func (s *Site) apply(doc *input.Document) error {
 			t.Problem("prologue", "prologue is not valid bash: at "+err.Error())
 		}
 	}
+	input.Value(t, "packed", &s.Packed, input.Bool)
 	input.Value(t, "prepare_in_job", &s.PrepareInJob, input.Bool)
 	s.readRules(t.Table("rules"))
 	t.Word("container_runtime", &s.ContainerRuntime)

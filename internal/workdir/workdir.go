@@ -43,6 +43,11 @@ func (d Dir) ImageSource(id string) string {
 	return string(text)
 }
 
+// HasToolchain reports whether a toolchain is there to be used, unpacked or packed. A packed one is kept as an image.
+func (d Dir) HasToolchain(id string) bool {
+	return d.Toolchains().Ready(id) || files.Exists(d.Image(id))
+}
+
 // Images lists the images' ids.
 func (d Dir) Images() []string {
 	entries, _ := os.ReadDir(d.Root("images")) // no folder, no images

@@ -22,6 +22,7 @@ in_container() { # FOLDER COMMAND...
   done
   [[ ! -L $_record/project ]] || bind "$(readlink "$_record/project")" # where a snapshot's links lead #: snapshot
   [[ ! $GSUB_LOCAL ]] || bind "$GSUB_LOCAL" #: stage
+  bind_toolchain #: packed
   binds #: binds
   unset PYTHON{PATH,HOME,STARTUP,USERBASE} CONDA_PREFIX VIRTUAL_ENV SSL_CERT_{FILE,DIR} {CURL,REQUESTS}_CA_BUNDLE LD_PRELOAD BASH_ENV
   unset {APPTAINER,SINGULARITY}{ENV_PYTHON{PATH,HOME},_CLEANENV,_CONTAIN,_CONTAINALL,_COMPAT}

@@ -15,6 +15,7 @@ finish() { # the exit record is there because accounting is often late or absent
   # Grid Engine may start the next attempt before it stops this one. #: gridengine checkpoint
   [[ ! $_pid || $_node || ! $GSUB_ATTEMPT || $(<"$_run/attempt") == "$GSUB_ATTEMPT" ]] || _run='' _pid='' #: gridengine checkpoint
   [[ ! $_pid || ! $GSUB_LOCAL ]] || stage_out #: stage_out
+  [[ ! -f $_tmp/pack/daemons ]] || xargs kill -KILL <"$_tmp/pack/daemons" 2>/dev/null #: packed !container
   [[ ! $_tmp ]] || chmod -R u+rwX "$_tmp/" # an unpacked image has closed folders #: container
   [[ ! $_pid || $_node ]] || run_again #: checkpoint
   [[ $_stop ]] || rm -rf "${_litter[@]}"
@@ -28,6 +29,7 @@ finish() { # the exit record is there because accounting is often late or absent
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ $1 || ! $PBS_JOBID ]] || cd "$PBS_O_WORKDIR" || die "$HOSTNAME cannot see $PBS_O_WORKDIR" #: pbs
+  [[ ! $PBS_JOBID ]] || PATH=$(source "${PBS_CONF_FILE:-/etc/pbs.conf}" && echo "$PBS_EXEC/bin:")$PATH #: pbs
   [[ $1 || ! $GSUB_PART ]] || set -- part "$GSUB_PART" #: pbs split
   [[ $1 != part ]] || set -- run '' "$2" #: split
   unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125

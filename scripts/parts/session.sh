@@ -7,5 +7,6 @@ count_attempt() { :; }; run_again() { :; }; spread() { :; }; listen() { :; }; aw
 make_local() { :; }; stage_in() { :; }; stage_out() { :; }; warn() { :; } #: visit
 job() {
   [[ ! $(type -t in_container) ]] || in_container "$PWD" run_bash "$_session"
+  [[ ! $(type -t in_toolchain) ]] || in_toolchain run_bash "$_session"
   run_bash "$_session"
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2154,SC2317
 
 make_local() { # on the first of the node's own disks that has room for the inputs
   local need=0 room most=0

@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2317
 
 start() { #: steps
-  toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: toolchain
+  toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: toolchain !packed
+  toolchain_ready || { locked "$_root/images/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125 #: packed
   find_runtime #: container
   find_image #: container
   run_setup #: setup

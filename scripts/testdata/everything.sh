@@ -48,7 +48,7 @@ run_bash() { exec "${BASH:-sh}" -c "trap exit TERM INT HUP; $1"; }
 run_program() { exec "$@"; }
 
 start() {
-  toolchain_ready || { locked "$_root/toolchains/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
+  toolchain_ready || { locked "$_root/images/$_toolchain.lock" install_toolchain && toolchain_ready; } || exit 125
   find_runtime
   find_image
   run_setup
@@ -350,20 +350,51 @@ setup_once() {
   echo "${_setup_id#*=}" >"$_stamp"
 }
 
-toolchain_ready() { # a sample of its files is looked for, since scratch purges eat them
-  _prefix=$(readlink -e "$_root/toolchains/$_toolchain") && [[ -s $_prefix/.gsub/sample ]] && mapfile -t _sample <"$_prefix/.gsub/sample" || return
-  for _file in "${_sample[@]}"; do [[ -e $_prefix/$_file ]] || { _lost=$_file; return 1; }; done
+# A packed toolchain is a SIF: the few programs that open it at 4 KiB, and a squashfs at 8 MiB. Its prefix is always /media/gsub.
+toolchain_ready() { _packed=$_root/images/$_toolchain.sif _prefix=/media/gsub; [[ -s $_packed ]]; }
+
+install_toolchain() { # on this host's own disk, in a namespace where that is /media
+  toolchain_ready && return
+  say "installing and packing toolchain $_toolchain ($_summary)"; mkdir -p "$_root/images"
+  _dir=$(mktemp -d "$TMPDIR/pack.XXXXXX") _file=$_root/images/.gsub-$HOSTNAME-$BASHPID _litter=("$_dir" "$_file")
+  { declare -f; printf '_summary=%q; mount --bind %q /media && pack %q\n' "$_summary" "$_dir" "$_file"; } >"$_dir/script"
+  { mamba --version >/dev/null && GSUB_MICROMAMBA=${GSUB_MICROMAMBA:-$_root/bin/micromamba} unshare -Urm "$BASH" "$_dir/script" &&
+    printf 'toolchain %s' "$_summary" >"${_packed%.sif}.source" && mv -f "$_file" "$_packed"; } ||
+    die "could not pack the toolchain on $HOSTNAME, which needs user namespaces, and room for it in $TMPDIR. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare)}"
 }
 
-install_toolchain() { # under a unique name, published with one rename; GPFS needs TMPDIR beside it
-  toolchain_ready && return
-  say "${_lost:+$_lost is gone, so re}installing toolchain $_toolchain ($_summary)"
-  _prefix=$(mktemp -u "$_root/toolchains/$_toolchain.XXXXXX") && export TMPDIR=$_prefix.tmp TMP=$_prefix.tmp TEMP=$_prefix.tmp && _litter=("$_prefix" "$TMPDIR")
-  { packages && mkdir "$TMPDIR" && cd "$TMPDIR" && build_toolchain && mkdir "$_prefix/.gsub" && echo "$_summary" >"$_prefix/.gsub/summary" &&
-    find "$_prefix" -name .gsub -prune -o ! -type d ! -xtype l ! -name '*.pyc' -printf '%s %P\n' >"$_prefix/.gsub/files" &&
-    awk '/\.so[.0-9]*$|^[0-9]+ bin\/python/ || NR % 50 == 1' "$_prefix/.gsub/files" | cut -d ' ' -f 2- >"$_prefix/.gsub/sample" && ln -s "${_prefix##*/}" link; } ||
-    die "could not install the toolchain on $HOSTNAME. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare). }If space ran out, check the quota of inodes as well as bytes; gsub env gc frees both"
-  _litter=("$TMPDIR"); mv -T link "$_root/toolchains/$_toolchain"
+bytes() { local width=$1 n i; shift; for n; do for ((i = 0; i < width; i++)); do printf '%b' "\\x$(printf %02x $((n >> 8 * i & 255)))"; done; done; } # WIDTH NUMBER...
+pack() { # FILE
+  local arch=02 libraries tools size
+  _root=/media _prefix=/media/gsub; mkdir -p /media/toolchains/tmp && cd /media/toolchains/tmp && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
+  use_tool unshare 'util-linux>=2.38' squashfuse 'squashfs-tools>=4.5' & tools=$!
+  packages && build_toolchain && mkdir "$_prefix/.gsub"; size=$?; wait "$tools" && ((size == 0)) || return
+  # Python could not save its bytecode later.
+  [[ ! -x $_prefix/bin/python ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$_prefix"/lib/python3*/
+  echo "$_summary" >"$_prefix/.gsub/summary"; cd /media/tools/unshare && : >"$1" &&
+    bin/mksquashfs "$_prefix" "$1" -offset 8M -noappend -all-root -no-xattrs -comp zstd -Xcompression-level 3 -processors 4 -mem 512M -quiet -no-progress >/dev/null || return
+  mapfile -t libraries < <(ldd bin/{squashfuse_ll,unsquashfs,unshare} | sed -n 's|.*=> /media/.*/\(lib/[^ ]*\) .*|\1|p' | sort -u)
+  tar -chzf /media/tools.tgz bin/{squashfuse_ll,unsquashfs,unshare} "${libraries[@]}" && dd if=/media/tools.tgz of="$1" bs=4096 seek=1 conv=notrunc 2>/dev/null || return
+  case $HOSTTYPE in aarch64) arch=04 ;; p*64le) arch=06 ;; esac; tools=$(stat -c %s /media/tools.tgz) size=$(stat -c %s "$1")
+  {
+    printf '#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0%s\0%s\0' 01 "$arch"; bytes 8 0 0 0 0 0 2 128 1170 4096 $((size - 4096))
+    bytes 4 16388; bytes 1 1; bytes 4 1 $((0xf0000001)) 0; bytes 8 $((8 << 20)) $((size - (8 << 20))) $((size - 4096 - tools)) 0 0 0 0; head -c 128 /dev/zero; bytes 4 1 2; printf %s "$arch"; head -c 374 /dev/zero
+    bytes 4 16391; bytes 1 1; bytes 4 2 $((0xf0000001)) 0; bytes 8 4096 "$tools" "$tools" 0 0 0 0; printf tools.tgz; head -c 503 /dev/zero
+  } | dd of="$1" conv=notrunc 2>/dev/null
+}
+
+open_toolchain() { # [unpack]
+  _pack=$TMPDIR/pack
+  [[ -d $_pack ]] || { mkdir "$_pack" && head -c 8M "$_packed" | tail -c +4097 | tar -xz -C "$_pack"; } || die "$_packed is damaged; remove it, and prepare the job again"
+  [[ ! $1 || -d $_pack/files ]] || { say "unpacking the toolchain in $TMPDIR, since it cannot be mounted on $HOSTNAME"; "$_pack/bin/unsquashfs" -no-xattrs -o 8M -d "$_pack/files" "$_packed" >/dev/null; } ||
+    die "could not unpack the toolchain in $TMPDIR"
+}
+
+bind_toolchain() { # only Apptainer 1.4 and later mount zstd
+  if [[ -w /dev/fuse && $("$_runtime" --version) =~ apptainer.version.(1\.([4-9]|[1-9][0-9])|[2-9]) && $_packed != *[,:]* ]]; then
+    _options+=(--bind "$_packed:$_prefix:image-src=/,id=1,ro")
+    mkdir -p "$_image$_prefix"
+  else open_toolchain unpack; bind "$_pack/files" "$_prefix" ro; fi
 }
 
 use_toolchain() {
@@ -431,6 +462,20 @@ link_cuda() ( # CUDA_HOME in the classic layout. Wheels that bring their own CUD
     sort -u | tr -d '\n' >"$_prefix/cuda/wheels"
 ) 2>/dev/null
 
+use_tool() { # PROGRAM PACKAGE...: one of gsub's own, from conda-forge
+  _tool=$_root/tools/$1/bin/$1 _packages=("${@:2}")
+  "$_tool" --version &>/dev/null || locked "$_root/tools/$1.lock" install_tool || exit
+}
+install_tool() {
+  "$_tool" --version &>/dev/null && return
+  say "installing ${_packages[*]}"
+  new=$(mktemp -u "${_tool%/bin/*}.XXXXXX") channel=${GSUB_MIRROR:+${GSUB_MIRROR%/}/}conda-forge _litter=("$new" "$new.tmp")
+  [[ ! -d $GSUB_MIRROR/noarch ]] || channel=$GSUB_MIRROR
+  { mkdir "$new.tmp" && cd "$new.tmp" && TMPDIR=$PWD CONDA_PKGS_DIRS=pkgs mamba create -y -p "$new" --override-channels -c "$channel" "${_packages[@]}" >/dev/null 2>log &&
+    ln -s "${new##*/}" link; } || { tail -n 12 log >&2; die "could not install ${_packages[*]} on $HOSTNAME${_run:+; if nodes have no network, first run this script on the login node with the argument prepare. If only the login node has a container runtime: gsub site set container_runtime install}"; }
+  _litter=("$new.tmp"); mv -T link "${_tool%/bin/*}"
+}
+
 find_runtime() {
   load_modules "${_runtime_modules[@]}"
   _runtime=$(type -P "$_site_runtime") || die "the site's container runtime, $_site_runtime, is not on $HOSTNAME"
@@ -472,6 +517,7 @@ in_container() { # FOLDER COMMAND...
   done
   [[ ! -L $_record/project ]] || bind "$(readlink "$_record/project")" # where a snapshot's links lead
   [[ ! $GSUB_LOCAL ]] || bind "$GSUB_LOCAL"
+  bind_toolchain
   unset PYTHON{PATH,HOME,STARTUP,USERBASE} CONDA_PREFIX VIRTUAL_ENV SSL_CERT_{FILE,DIR} {CURL,REQUESTS}_CA_BUNDLE LD_PRELOAD BASH_ENV
   unset {APPTAINER,SINGULARITY}{ENV_PYTHON{PATH,HOME},_CLEANENV,_CONTAIN,_CONTAINALL,_COMPAT}
   export PYTHONNOUSERSITE=1

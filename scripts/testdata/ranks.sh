@@ -218,6 +218,7 @@ finish() { # the exit record is there because accounting is often late or absent
 
 main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ $1 || ! $PBS_JOBID ]] || cd "$PBS_O_WORKDIR" || die "$HOSTNAME cannot see $PBS_O_WORKDIR"
+  [[ ! $PBS_JOBID ]] || PATH=$(source "${PBS_CONF_FILE:-/etc/pbs.conf}" && echo "$PBS_EXEC/bin:")$PATH
   [[ $1 || ! $GSUB_PART ]] || set -- part "$GSUB_PART"
   [[ $1 != part ]] || set -- run '' "$2"
   unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125

@@ -18,7 +18,7 @@ func main() {
 	for _, group := range []struct {
 		name string
 		run  func()
-	}{{"install", install}, {"submit", submit}, {"start", start}, {"status", status}, {"sampling", sampling}, {"sweeps", sweeps}, {"ranks", ranks}, {"convert", convert}} {
+	}{{"install", install}, {"submit", submit}, {"start", start}, {"status", status}, {"sampling", sampling}, {"sweeps", sweeps}, {"ranks", ranks}, {"packed", packed}, {"convert", convert}} {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], group.name) {
 			group.run()
 		}

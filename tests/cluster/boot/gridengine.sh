@@ -71,3 +71,10 @@ start_gridengine() {
 
 qmaster_ready() { qconf -sh >/dev/null; }
 gridengine_ready() { [[ $(qstat -f | awk '/@node/ && NF == 5 && $4 != "-NA-"' | wc -l) == 5 ]]; }
+
+restart_gridengine() {
+  stop_daemon <(pgrep -x sge_qmaster)
+  sge_qmaster
+  await qmaster_ready
+  await gridengine_ready
+}

@@ -45,3 +45,10 @@ END
 database_ready() { [[ -S /run/ledger.sock ]]; }
 add_cluster() { sacctmgr -i add cluster ledger; }
 ledger_ready() { SLURM_CONF=/etc/slurm/ledger/slurm.conf slurm_ready; }
+ledger_answers() { SLURM_CONF=/etc/slurm/ledger/slurm.conf squeue; }
+
+restart_ledger() {
+  stop_daemon /run/ledger.pid
+  SLURM_CONF=/etc/slurm/ledger/slurm.conf slurmctld
+  await ledger_answers
+}

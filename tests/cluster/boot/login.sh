@@ -15,13 +15,14 @@ mkdir "$state"/layers/{upper,work}
 new=$state/root
 mount -t overlay overlay -o "lowerdir=/,upperdir=$state/layers/upper,workdir=$state/layers/work" "$new"
 chmod 1777 "$state/tmp"
-mkdir -p "$new"/{work,small,tiny,srv/nodes,opt/gsub,opt/cluster,mnt/old}
+mkdir -p "$new"/{work,small,tiny,tight,srv/nodes,opt/gsub,opt/cluster,mnt/old}
 for pair in home:home work:work tmp:tmp tmp:var/tmp nodes:srv/nodes opt:opt/cluster; do
   mount --bind "$state/${pair%:*}" "$new/${pair#*:}"
 done
 mount --bind -o ro "$checkout" "$new/opt/gsub"
 mount -t tmpfs -o mode=1777,nr_inodes=400 tmpfs "$new/small"
 mount -t tmpfs -o mode=1777,size=512k tmpfs "$new/tiny"
+mount -t tmpfs -o mode=1777,size=200m tmpfs "$new/tight"
 mount -t tmpfs -o mode=755 tmpfs "$new/run"
 mount -t tmpfs -o mode=755 tmpfs "$new/usr/local"
 mount -t proc proc "$new/proc"
@@ -78,6 +79,21 @@ start_node() { # NUMBER GPU CAPABILITY DRIVER
   ip link set "node$1" master cluster up
 }
 
+# The fault run asks for a scheduler's restart by writing a function's name to /run/faults.
+serve_faults() {
+  mkfifo -m 666 /run/faults /run/faults.done
+  while read -r request </run/faults; do
+    [[ $request != restart_ledger && $request != restart_gridengine ]] || "$request"
+    echo >/run/faults.done
+  done
+}
+
+stop_daemon() { # PID_FILE
+  local pid
+  pid=$(<"$1") && kill "$pid"
+  while kill -0 "$pid"; do sleep 0.1; done
+}
+
 await() {
   for _ in {1..600}; do
     "$1" && return
@@ -100,6 +116,7 @@ exec 3>&2
   await slurm_ready
   await gridengine_ready
   await ledger_ready
+  serve_faults 3>&- &
 } </dev/null >/run/boot.log 2>&1
 trap - EXIT
 exec 3>&-

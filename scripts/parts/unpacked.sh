@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC1090,SC2034,SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 
 toolchain_ready() { # a sample of its files is looked for, since scratch purges eat them
   _prefix=$(readlink -e "$_root/toolchains/$_toolchain") && [[ -s $_prefix/.gsub/sample ]] && mapfile -t _sample <"$_prefix/.gsub/sample" || return
@@ -14,11 +14,4 @@ install_toolchain() { # under a unique name, published with one rename; GPFS nee
     awk '/\.so[.0-9]*$|^[0-9]+ bin\/python/ || NR % 50 == 1' "$_prefix/.gsub/files" | cut -d ' ' -f 2- >"$_prefix/.gsub/sample" && ln -s "${_prefix##*/}" link; } ||
     die "could not install the toolchain on $HOSTNAME. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare). }If space ran out, check the quota of inodes as well as bytes; gsub env gc frees both"
   _litter=("$TMPDIR"); mv -T link "$_root/toolchains/$_toolchain"
-}
-
-use_toolchain() {
-  unset PYTHONHOME; export CONDA_PREFIX=$_prefix PATH=$_prefix/bin:$PATH PYTHONNOUSERSITE=1
-  for _file in "$_prefix"/etc/conda/activate.d/*.sh; do [[ ! -f $_file ]] || source "$_file"; done
-  read -r _dir <"$_prefix/cuda/wheels"; export LD_LIBRARY_PATH=$_dir$_prefix/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} PATH=$_prefix/cuda/bin:$PATH #: cuda
-  [[ ! -x $_prefix/cuda/bin/nvcc && $CUDA_HOME$(type -P nvcc) ]] || export CUDA_HOME=$_prefix/cuda CUDA_PATH=$_prefix/cuda #: cuda
 }

@@ -1,0 +1,53 @@
+package input
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Schema is a JSON Schema for one key.
+type Schema struct {
+	Dialect     string             `json:"$schema,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Type        []string           `json:"type,omitempty"`
+	Properties  map[string]*Schema `json:"properties,omitempty"`
+	Others      json.RawMessage    `json:"additionalProperties,omitempty"`
+}
+
+// takes notes the types that a reader would have taken for a key.
+func (t *Table) takes(key string, types ...string) {
+	if t.types == nil {
+		t.types = map[string][]string{}
+	}
+	t.types[key] = append(t.types[key], types...)
+}
+
+// Schema describes the keys that have been asked of a document. Asked of an empty one, those are all there are.
+func (d *Document) Schema() *Schema {
+	root := &Schema{Dialect: "http://json-schema.org/draft-07/schema#"}
+	for _, t := range d.tables {
+		s := root
+		for _, key := range t.path {
+			s = s.Properties[key]
+		}
+		if s.Type = []string{"object"}; !t.open {
+			s.Properties, s.Others = map[string]*Schema{}, json.RawMessage("false")
+			for _, key := range t.known {
+				s.Properties[key] = &Schema{Type: slices.Compact(slices.Sorted(slices.Values(t.types[key])))}
+			}
+		}
+	}
+	return root
+}
+
+// Absent lists the keys that were asked of a document and are not in it.
+func (d *Document) Absent() (keys []string) {
+	for _, t := range d.tables {
+		for _, key := range t.known {
+			if !t.Has(key) {
+				keys = append(keys, t.Name(key))
+			}
+		}
+	}
+	return keys
+}

@@ -1,0 +1,59 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"gsub/env"
+	"gsub/internal/files"
+	"gsub/internal/input"
+	"gsub/internal/lock"
+	"gsub/scripts"
+	"gsub/sif"
+)
+
+// use gives the job its toolchain. A packed one has a name of its own, since it is another thing to keep.
+func (j *Job) use(t env.Toolchain) {
+	j.Script.Toolchain, j.Script.ToolchainID, j.Script.Packed = t, t.ID(), j.Packed()
+	if j.Script.Packed {
+		j.Script.ToolchainID = files.Digest(t.ID() + " packed")
+	}
+}
+
+// Pack writes the job's toolchain, which must be a packed one, as an image that runs by itself.
+func (s *Session) Pack(ctx context.Context, j *Job, out string) error {
+	if j.Script.ToolchainID == "" {
+		return input.Bad(j.Job.Place(""), "the job has no [toolchain] to pack")
+	} else if !files.WritableDir(filepath.Dir(out)) {
+		return input.Bad(out, "cannot write this file; name one in a folder of yours")
+	}
+	j.Script.Setup = scripts.Command{}
+	if err := s.Prepare(ctx, j); err != nil {
+		return err
+	}
+	work, _ := s.FindWork()
+	dir, err := s.scratch(work)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.RemoveTree(dir) }()
+	if err := (lock.File{Lock: env.Lock{Toolchains: []env.Toolchain{j.Script.Toolchain}}}).Write(dir + "/lock"); err != nil {
+		return err
+	}
+	s.Say("adding a shell and a C library")
+	script, activation := j.Script.Alone(work.Root())
+	cmd := s.helper(ctx, script, work.Image(j.Script.ToolchainID), dir+"/lock", activation)
+	if cmd.Dir = dir; s.Run(cmd) != nil {
+		return cmp.Or(ctx.Err(), errors.New("the toolchain is not packed, for the reason above"))
+	}
+	client, source := s.imageClient(work, nil), sif.Source{Kind: sif.Tarball, Path: "root.tar", Local: dir + "/root.tar"}
+	client.Cache = dir
+	pin, err := client.Resolve(ctx, source, goArch(j.target.Arch))
+	if err == nil {
+		err = client.Pull(ctx, source, pin, out)
+	}
+	return errors.Join(err, os.Remove(source.Local))
+}
