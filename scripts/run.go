@@ -85,8 +85,8 @@ func helper(root string, parts ...string) *builder {
 // Micromamba returns a script for bash -c that runs micromamba with its arguments.
 func Micromamba(root string) string { return helper(root).String() + `mamba "$@"` }
 
-// Tool returns a script for bash -c whose arguments are a program and its conda package.
-// It installs the package if need be, and prints the program's path.
+// Tool returns a script for bash -c whose arguments are a program and its conda packages.
+// It installs them if need be, and prints the program's path.
 func Tool(root string) string {
 	return helper(root, "lock", "tool").String() + `use_tool "$@"; echo "$_tool"`
 }

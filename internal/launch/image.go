@@ -268,7 +268,7 @@ func (s *Session) prepareRuntime(ctx context.Context, work workdir.Dir, j *Job) 
 			return nil
 		}
 	}
-	_, err := s.tool(ctx, work, "apptainer", "apptainer=1.4")
+	_, err := s.tool(ctx, work, "apptainer", "apptainer=1.4", "libfuse=3.10")
 	return err
 }
 

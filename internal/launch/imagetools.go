@@ -42,9 +42,9 @@ func (s *Session) helper(ctx context.Context, script string, args ...string) *ex
 }
 
 // tool returns the path of a program from conda-forge, which it installs if need be.
-func (s *Session) tool(ctx context.Context, work workdir.Dir, program, pkg string) (string, error) {
+func (s *Session) tool(ctx context.Context, work workdir.Dir, program string, packages ...string) (string, error) {
 	var path bytes.Buffer
-	cmd := s.helper(ctx, scripts.Tool(work.Root()), program, pkg)
+	cmd := s.helper(ctx, scripts.Tool(work.Root()), append([]string{program}, packages...)...)
 	if cmd.Stdout = &path; s.Run(cmd) != nil {
 		return "", cmp.Or(ctx.Err(), fmt.Errorf("gsub needs %s, and could not install it; put a recent one on PATH", program))
 	}

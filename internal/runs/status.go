@@ -93,7 +93,7 @@ func (r *Run) judge(e end, ran time.Duration) (o Outcome, final bool) {
 		o.State, o.Reason = scheduler.Succeeded, ""
 	case e.stop == "the time limit":
 		if o.timedOut(); r.Restarts > 0 {
-			o.Reason += fmt.Sprintf(" with its restarts (%d) used up", r.Restarts)
+			o.Reason += fmt.Sprintf(" and could not run again (checkpoint.restarts is %d)", r.Restarts)
 		}
 		o.Reason = strings.TrimSuffix(o.Reason+"; "+own, "; ")
 	case r.Intended() && (e.stop != "" || e.code > 128):

@@ -76,7 +76,7 @@ func newJob(r record) scheduler.Job {
 		if strings.HasPrefix(comment, "Can Never Run") {
 			job.Cause = scheduler.Unfit
 		}
-	case state == "F", state == "X":
+	case state == "F", state == "X", state == "E" && r["Exit_status"] != "": // a job stays in E while PBS tries to deliver its output
 		judge(&job, r)
 	default:
 		job.State = scheduler.Running

@@ -20,8 +20,8 @@ run_again() { # returns unless the job goes on in another attempt
   [[ ! -e $GSUB_DONE ]] || _stop=''
   [[ -e $GSUB_DONE ]] || ! scontrol show job "$_scheduler_id" 2>/dev/null | grep -q 'PreemptTime=[0-9]' || _stop=preemption #: slurm
   [[ ( $_stop == 'the time limit' || $_stop == preemption ) && ! -e ${_record:-$_run}/cancel && ! -e $_run/error ]] && ((GSUB_ATTEMPT <= _restarts)) || return 0
-  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
-  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
+  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"; TMPDIR=${_first_tmp:-/tmp}
+  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; exec "$BASH" "$0" "${_arguments[@]}"; }
   scontrol requeue "$_scheduler_id" || [[ $_stop == preemption ]] && exit 1 #: slurm
   # After exit 99, Son of Grid Engine keeps a job off its other nodes for good, so a new job takes over. #: gridengine nodes
   if _next=$("${_submit[@]}" -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then #: gridengine nodes

@@ -17,7 +17,7 @@ bytes() { local width=$1 n i; shift; for n; do for ((i = 0; i < width; i++)); do
 pack() { # FILE
   local arch=02 libraries tools size
   _root=/media _prefix=/media/gsub; mkdir -p /media/toolchains/tmp && cd /media/toolchains/tmp && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
-  use_tool unshare 'util-linux>=2.38' squashfuse 'squashfs-tools>=4.5' & tools=$!
+  use_tool unshare 'util-linux>=2.38' squashfuse libfuse=3.10 'squashfs-tools>=4.5' & tools=$!
   packages && build_toolchain && mkdir "$_prefix/.gsub"; size=$?; wait "$tools" && ((size == 0)) || return
   # Python could not save its bytecode later.
   [[ ! -x $_prefix/bin/python ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$_prefix"/lib/python3*/

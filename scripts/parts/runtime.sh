@@ -3,8 +3,8 @@
 find_runtime() {
   load_modules "${_runtime_modules[@]}" #: runtime_modules
   _runtime=$(type -P "$_site_runtime") || die "the site's container runtime, $_site_runtime, is not on $HOSTNAME" #: site_runtime
-  _runtime=$(type -P apptainer || type -P singularity || type -P "$GSUB_RUNTIME") || { use_tool apptainer apptainer=1.4; _runtime=$_tool; } #: !site_runtime !own_runtime
-  use_tool apptainer apptainer=1.4; _runtime=$_tool #: own_runtime
+  _runtime=$(type -P apptainer || type -P singularity || type -P "$GSUB_RUNTIME") || { use_tool apptainer apptainer=1.4 libfuse=3.10; _runtime=$_tool; } #: !site_runtime !own_runtime
+  use_tool apptainer apptainer=1.4 libfuse=3.10; _runtime=$_tool #: own_runtime
   export PATH=$PATH:${_runtime%/*} {APPTAINER,SINGULARITY}_CACHEDIR="$_root/cache/runtime" {APPTAINER,SINGULARITY}_TMPDIR="$TMPDIR"
   [[ -d $HOME/.apptainer ]] || export APPTAINER_CONFIGDIR=$_root/cache/runtime
   mkdir -p "$_root/cache/runtime"

@@ -108,7 +108,7 @@ install_tool() {
 }
 
 find_runtime() {
-  _runtime=$(type -P apptainer || type -P singularity || type -P "$GSUB_RUNTIME") || { use_tool apptainer apptainer=1.4; _runtime=$_tool; }
+  _runtime=$(type -P apptainer || type -P singularity || type -P "$GSUB_RUNTIME") || { use_tool apptainer apptainer=1.4 libfuse=3.10; _runtime=$_tool; }
   export PATH=$PATH:${_runtime%/*} {APPTAINER,SINGULARITY}_CACHEDIR="$_root/cache/runtime" {APPTAINER,SINGULARITY}_TMPDIR="$TMPDIR"
   [[ -d $HOME/.apptainer ]] || export APPTAINER_CONFIGDIR=$_root/cache/runtime
   mkdir -p "$_root/cache/runtime"

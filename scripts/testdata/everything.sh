@@ -214,8 +214,8 @@ warn() {
 run_again() { # returns unless the job goes on in another attempt
   [[ ! -e $GSUB_DONE ]] || _stop=''
   [[ ( $_stop == 'the time limit' || $_stop == preemption ) && ! -e ${_record:-$_run}/cancel && ! -e $_run/error ]] && ((GSUB_ATTEMPT <= _restarts)) || return 0
-  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
-  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
+  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"; TMPDIR=${_first_tmp:-/tmp}
+  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; exec "$BASH" "$0" "${_arguments[@]}"; }
   # After exit 99, Son of Grid Engine keeps a job off its other nodes for good, so a new job takes over.
   if _next=$("${_submit[@]}" -terse -v "GSUB_AGAIN=$GSUB_RUN" ${_index:+-t "$_index"} -wd "$SGE_CWD_PATH" -o "${SGE_STDOUT_PATH#"$SGE_CWD_PATH"/}" "$0" "${_arguments[@]}" | grep -o '^[0-9]\+'); then
     echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs"
@@ -367,7 +367,7 @@ bytes() { local width=$1 n i; shift; for n; do for ((i = 0; i < width; i++)); do
 pack() { # FILE
   local arch=02 libraries tools size
   _root=/media _prefix=/media/gsub; mkdir -p /media/toolchains/tmp && cd /media/toolchains/tmp && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
-  use_tool unshare 'util-linux>=2.38' squashfuse 'squashfs-tools>=4.5' & tools=$!
+  use_tool unshare 'util-linux>=2.38' squashfuse libfuse=3.10 'squashfs-tools>=4.5' & tools=$!
   packages && build_toolchain && mkdir "$_prefix/.gsub"; size=$?; wait "$tools" && ((size == 0)) || return
   # Python could not save its bytecode later.
   [[ ! -x $_prefix/bin/python ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$_prefix"/lib/python3*/

@@ -118,8 +118,8 @@ count_attempt() { # the scheduler also starts a job again by itself, after preem
 run_again() { # returns unless the job goes on in another attempt
   [[ ! -e $GSUB_DONE ]] || _stop=''
   [[ ( $_stop == 'the time limit' || $_stop == preemption ) && ! -e ${_record:-$_run}/cancel && ! -e $_run/error ]] && ((GSUB_ATTEMPT <= _restarts)) || return 0
-  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
-  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
+  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"; TMPDIR=${_first_tmp:-/tmp}
+  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; exec "$BASH" "$0" "${_arguments[@]}"; }
   # Only an operator may have PBS run a job again, so a new one takes over.
   [[ $_context ]] || { cp "$0" "$_run/script" 2>/dev/null; set -- "$_run/script" run '' "$((GSUB_TASK - 1))"; _index=1; }
   [[ ! $_context ]] || { set -- "$0" "${_arguments[@]}"; cd "$_record" || return; }

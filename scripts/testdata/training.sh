@@ -178,8 +178,8 @@ run_again() { # returns unless the job goes on in another attempt
   [[ ! -e $GSUB_DONE ]] || _stop=''
   [[ -e $GSUB_DONE ]] || ! scontrol show job "$_scheduler_id" 2>/dev/null | grep -q 'PreemptTime=[0-9]' || _stop=preemption
   [[ ( $_stop == 'the time limit' || $_stop == preemption ) && ! -e ${_record:-$_run}/cancel && ! -e $_run/error ]] && ((GSUB_ATTEMPT <= _restarts)) || return 0
-  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"
-  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; TMPDIR=$_first_tmp exec "$BASH" "$0" "${_arguments[@]}"; }
+  say "stopped by $_stop, so the job runs again"; rm -rf "${_litter[@]}"; TMPDIR=${_first_tmp:-/tmp}
+  [[ $_scheduler_id != "$$" ]] || { trap - PIPE TERM USR2; exec "$BASH" "$0" "${_arguments[@]}"; }
   scontrol requeue "$_scheduler_id" || [[ $_stop == preemption ]] && exit 1
 }
 

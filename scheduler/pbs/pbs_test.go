@@ -1,0 +1,90 @@
+package pbs
+
+import (
+	"errors"
+	"io"
+	"os/exec"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"gsub/scheduler"
+)
+
+// replay answers each command with what a real OpenPBS answered.
+func replay(t *testing.T) func(*exec.Cmd) error {
+	t.Helper()
+	archive, err := txtar.ParseFile("testdata/openpbs.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	replies := map[string]string{}
+	for _, file := range archive.Files {
+		replies[file.Name] = string(file.Data)
+	}
+	return func(cmd *exec.Cmd) error {
+		line := strings.Join(cmd.Args, " ")
+		stdout, known := replies[line]
+		if !known {
+			t.Fatalf("no reply to %q was recorded", line)
+		}
+		_, _ = io.WriteString(cmd.Stdout, stdout)
+		if stderr := replies[line+" stderr"]; stderr != "" {
+			_, _ = io.WriteString(cmd.Stderr, stderr)
+			return errors.New("exit status 153")
+		}
+		return nil
+	}
+}
+
+func TestDetect(t *testing.T) {
+	facts, err := Detect(t.Context(), replay(t))
+	if err != nil || facts.Name != "login" || facts.MaxArray != 10000 || facts.GPUType != "gpu_type" || len(facts.Queues) != 5 {
+		t.Fatalf("%+v, %v", facts, err)
+	}
+	node := func(model string, free int) scheduler.Nodes {
+		return scheduler.Nodes{CPUs: 32, Memory: 256 << 10, Count: 1, GPUs: map[string]int{model: 4}, FreeGPUs: map[string]int{model: free}}
+	}
+	want := scheduler.Queue{Name: "pascal", Default: true, MaxTime: 48 * time.Hour, Nodes: []scheduler.Nodes{node("p100", 1), node("h100", 4)}}
+	if !reflect.DeepEqual(facts.Queues[1], want) || !facts.Queues[2].Interactive || !facts.Queues[3].Closed {
+		t.Errorf("queues are %+v", facts.Queues)
+	}
+}
+
+func TestLiveJobs(t *testing.T) {
+	jobs, err := New(replay(t), Facts{}).Jobs(t.Context(), strings.Fields("0.login 4.login 5.login 6.login 7.login 8.login 9[].login"))
+	if err != nil || len(jobs) != 8 {
+		t.Fatalf("%+v, %v", jobs, err)
+	}
+	if jobs[0].State != scheduler.Succeeded {
+		t.Errorf("a job whose output cannot be delivered is %+v", jobs[0])
+	}
+	if want := (scheduler.Job{ID: "4.login", State: scheduler.Running, Dir: "/work/alice/a, b", Label: "abc"}); !reflect.DeepEqual(jobs[1], want) {
+		t.Errorf("the running job is %+v", jobs[1])
+	}
+	for i, reason := range []string{"held", "waits for other jobs", "no node can ever", "closed", "its turn", "its turn"} {
+		if job := jobs[i+2]; job.State != scheduler.Queued || !strings.Contains(job.Reason, reason) || (job.Cause == scheduler.Unfit) != (job.ID == "7.login") {
+			t.Errorf("want %q of %+v", reason, job)
+		}
+	}
+	if last := jobs[7]; last.ID != "9[].login" || !reflect.DeepEqual(last.Tasks, []int{2}) {
+		t.Errorf("the array's element is %+v", last)
+	}
+}
+
+func TestEndedJobs(t *testing.T) {
+	s := New(replay(t), Facts{})
+	for id, want := range map[string]scheduler.Job{
+		"1.login": {State: scheduler.Failed, ExitCode: 7}, "2.login": {State: scheduler.Timeout}, "3.login": {State: scheduler.Cancelled, ExitCode: 143},
+	} {
+		if job, err := s.Describe(t.Context(), id); err != nil || job.State != want.State || job.ExitCode != want.ExitCode {
+			t.Errorf("%s is %+v, %v", id, job, err)
+		}
+	}
+	if _, err := s.Describe(t.Context(), "99.login"); !errors.Is(err, scheduler.ErrNoJob) {
+		t.Errorf("an unknown job gives %v", err)
+	}
+}
