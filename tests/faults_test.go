@@ -23,7 +23,7 @@ var (
 // Each job notes that it began, checks its toolchain or image, and notes that it ended. The notes lie on another disk.
 const faultyProject = `
 mkdir -p package/share notes; head -c 3M /dev/urandom >package/share/data; /opt/gsub/tests/helpers/make-package channel tool 1.0 package
-/opt/gsub/tests/helpers/make-rootfs root; cp package/share/data root; tar -cf image.tar -C root .
+/opt/gsub/tests/helpers/make-rootfs root sha256sum; cp package/share/data root; tar -cf image.tar -C root .
 cat >job.toml <<END
 command = '''echo x >>$PWD/notes/\$GSUB_RUN.began; sum=\$(sha256sum <\${CONDA_PREFIX:+\$CONDA_PREFIX/share}/data) || exit
 [ "\$sum" = "$(sha256sum <root/data)" ] || echo x >$PWD/notes/\$GSUB_RUN.damaged; sleep 1; echo x >$PWD/notes/\$GSUB_RUN.ended'''
