@@ -88,6 +88,7 @@ serve_faults() {
   done
 }
 
+# shellcheck disable=SC2317 # the restarts call it
 stop_daemon() { # PID_FILE
   local pid
   pid=$(<"$1") && kill "$pid"
