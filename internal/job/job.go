@@ -127,13 +127,13 @@ func FromText(name, text string, sets []string) *File {
 	return &File{Path: name, Text: text, sets: sets}
 }
 
-// Stem returns the file's name without its ending.
-func (f *File) Stem() string {
+// stem returns the file's name without its ending.
+func (f *File) stem() string {
 	return cmp.Or(strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path)), "job")
 }
 
 // LockPath returns where the job's lock is.
-func (f *File) LockPath() string { return filepath.Join(filepath.Dir(f.Path), f.Stem()+".lock") }
+func (f *File) LockPath() string { return filepath.Join(filepath.Dir(f.Path), f.stem()+".lock") }
 
 // Sites lists the sites that the file has overrides for.
 func (f *File) Sites() []string {
@@ -171,7 +171,7 @@ func (f *File) read(site string) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{Name: f.Stem(), file: f.Path, places: map[string]string{}}
+	j := &Job{Name: f.stem(), file: f.Path, places: map[string]string{}}
 	j.read(doc.Root, "")
 	sites := doc.Root.Table("site")
 	for _, name := range sites.Names() {

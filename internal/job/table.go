@@ -92,7 +92,7 @@ func ParseTable(name, text string) (names []string, values [][]string, warnings 
 	header, place := rows[at].cells, func(r row) string { return fmt.Sprint(name, ":", r.line) }
 	var problems input.Problems
 	for _, cell := range header {
-		if err := CheckSweepName(cell); cell != "" && err != nil {
+		if err := checkSweepName(cell); cell != "" && err != nil {
 			problems.Add(place(rows[at]), "the first row names the variables, and "+err.Error())
 		} else if slices.Contains(names, cell) {
 			problems.Add(place(rows[at]), "two columns are called "+cell+"; rename one")

@@ -52,7 +52,7 @@ func (s *Sweep) read(t *input.Table) {
 	grid := t.Table("grid")
 	for _, name := range grid.Names() {
 		values, ok := grid.Values(name)
-		if err := CheckSweepName(name); err != nil {
+		if err := checkSweepName(name); err != nil {
 			grid.Problem(name, err.Error())
 		} else if ok && len(values) == 0 {
 			grid.Problem(name, name+" has no values, so the sweep would have no tasks; give it one, or remove it")
@@ -71,8 +71,8 @@ func (s *Sweep) read(t *input.Table) {
 var reserved = regexp.MustCompile(`^(_.*|(GSUB|LD|LC|BASH|SLURM|SGE|PBS|XDG|CONDA|MASTER)_.*|PYTHON(PATH|HOME)|(CD|MAN|MODULE)?PATH|HOME|USER|LOGNAME|SHELL|(OLD)?PWD|IFS|ENV|LANG|TERM|` +
 	`TMP(DIR)?|TEMP|HOSTNAME|RANDOM|SECONDS|EPOCH\w+|PIPESTATUS|FUNCNAME|POSIXLY_CORRECT|LINENO|GROUPS|OPT(ARG|IND)|PS[0-4]|BASH\w*|E?UID|PPID|SHELLOPTS|JOB_ID|NSLOTS|QUEUE|CUDA_VISIBLE_DEVICES|(LOCAL_|NODE_)?RANK|(LOCAL_)?WORLD_SIZE)$`)
 
-// CheckSweepName refuses a name that no variable can have, or that the job needs for something else.
-func CheckSweepName(name string) error {
+// checkSweepName refuses a name that no variable can have, or that the job needs for something else.
+func checkSweepName(name string) error {
 	if !vars.IsName(name) {
 		return fmt.Errorf("%q cannot name a variable; use letters, digits and _, and no digit first", name)
 	} else if reserved.MatchString(name) {

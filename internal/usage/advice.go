@@ -63,11 +63,11 @@ func were(indexes []int) string {
 	if len(indexes) == 1 {
 		return fmt.Sprintf("GPU %d was", indexes[0])
 	}
-	return "GPUs " + Ranges(indexes) + " were"
+	return "GPUs " + ranges(indexes) + " were"
 }
 
-// Ranges writes numbers with their runs joined, as in "1-3, 5".
-func Ranges(numbers []int) string {
+// ranges writes numbers with their runs joined, as in "1-3, 5".
+func ranges(numbers []int) string {
 	var parts []string
 	for i := 0; i < len(numbers); i++ {
 		first := i
