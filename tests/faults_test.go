@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	faultRounds = flag.Int("rounds", 4, "rounds of the fault run")
+	faultRounds = flag.Int("rounds", 3, "rounds of the fault run; the fourth restarts Grid Engine, whose nodes take a minute to return")
 	faultSeed   = flag.Uint64("seed", 1, "seed of the fault run")
 )
 
