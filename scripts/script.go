@@ -96,6 +96,7 @@ func (s Script) Render() string {
 		"clock":            stopAfter > 0,
 		"prologue":         s.Prologue != "",
 		"broadcast":        s.Header.Scheduler == scheduler.Slurm || s.Header.Scheduler == scheduler.PBS,
+		"hurry":            s.Header.Scheduler == scheduler.Slurm || s.Header.Scheduler == scheduler.GridEngine,
 		"site_work":        s.Work != "",
 		"site_tmp":         s.Tmp != "",
 		"site_modules":     s.ModulesInit != "" && len(s.Modules)+len(s.Container.Runtime.Modules) > 0,

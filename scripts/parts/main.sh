@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC1090,SC2064,SC2154
+# shellcheck shell=bash disable=SC1090,SC2064,SC2154,SC2317
 
 signal() { # NAME PID: the process and all below it
   local child children=''
@@ -8,6 +8,9 @@ signal() { # NAME PID: the process and all below it
   [[ $1 != KILL && ( $(<"/proc/$2/comm") == *fuse* || $children && $(<"/proc/$2/comm") == starter* ) ]] || #: container
   kill "-$1" "$2"; for child in $children; do signal "$1" "$child"; done
 } 2>/dev/null
+# The scheduler's KILL would leave no time to tidy up, so a command that outlasts a cancel gets one 3 seconds sooner. #: hurry
+hurry() { sleep 1; squeue -ho %T -j "$_scheduler_id" | grep -q COMPLETING && sleep "$(scontrol show config | awk '/^KillWait/ {print $3 - 4}')" && signal KILL "$_pid"; } #: slurm
+hurry() { sleep "$(qconf -sq "$QUEUE" | awk -F '[ :,]+' '/^notify/ {print $2 * 3600 + $3 * 60 + $4 - 3}')" && signal KILL "$_pid"; } #: gridengine
 
 finish() { # the exit record is there because accounting is often late or absent
   trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
@@ -57,10 +60,12 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   for _name in USR1 USR2; do trap "offer $_name" "$_name"; done #: offer
   # The scheduler signals every process, this sleep too, and a second TERM would cut a checkpoint short. #: broadcast
   sleep infinity &>/dev/null & _helpers+=($!) #: broadcast
-  trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: broadcast !checkpoint
-  trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: broadcast checkpoint
-  trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice #: gridengine !checkpoint
-  trap "trap '' USR2; _stop=qdel; offer $_signal last || signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice #: gridengine checkpoint
+  trap "_stop=\${_stop:-SIGTERM}; hurry &>/dev/null & _helpers+=(\$!); sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: slurm !checkpoint
+  trap "_stop=SIGTERM; hurry &>/dev/null & _helpers+=(\$!); sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: slurm checkpoint
+  trap "_stop=\${_stop:-SIGTERM}; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: pbs !checkpoint
+  trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM #: pbs checkpoint
+  trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid; hurry &>/dev/null & _helpers+=(\$!)" USR2 # with -notify this comes before KILL, and twice #: gridengine !checkpoint
+  trap "trap '' USR2; _stop=qdel; offer $_signal last || signal TERM $_pid; hurry &>/dev/null & _helpers+=(\$!)" USR2 # with -notify this comes before KILL, and twice #: gridengine checkpoint
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM #: clock
   ((SECONDS < 3)) || _time_limit=$((_time_limit > SECONDS ? _time_limit - SECONDS : 0)) _time_to_warn=$((_time_to_warn > SECONDS ? _time_to_warn - SECONDS : 0)) #: clock stage
   [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); } #: clock

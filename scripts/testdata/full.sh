@@ -216,6 +216,8 @@ signal() { # NAME PID: the process and all below it
   children=$(cat /proc/"$2"/task/*/children)
   kill "-$1" "$2"; for child in $children; do signal "$1" "$child"; done
 } 2>/dev/null
+# The scheduler's KILL would leave no time to tidy up, so a command that outlasts a cancel gets one 3 seconds sooner.
+hurry() { sleep "$(qconf -sq "$QUEUE" | awk -F '[ :,]+' '/^notify/ {print $2 * 3600 + $3 * 60 + $4 - 3}')" && signal KILL "$_pid"; }
 
 finish() { # the exit record is there because accounting is often late or absent
   trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
@@ -240,7 +242,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   ${_monitor:+monitor}; (trap 'exit 143' TERM INT HUP; start) <&0 & _pid=$!
   for _name in ${_signals:-TERM INT HUP}; do trap "_stop=\${_stop:-SIG$_name}; signal $_name $_pid" "$_name"; done
   for _name in USR1 USR2; do trap "signal $_name $_pid" "$_name"; done
-  trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid" USR2 # with -notify this comes before KILL, and twice
+  trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid; hurry &>/dev/null & _helpers+=(\$!)" USR2 # with -notify this comes before KILL, and twice
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
   [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short

@@ -257,6 +257,8 @@ signal() { # NAME PID: the process and all below it
   children=$(cat /proc/"$2"/task/*/children)
   kill "-$1" "$2"; for child in $children; do signal "$1" "$child"; done
 } 2>/dev/null
+# The scheduler's KILL would leave no time to tidy up, so a command that outlasts a cancel gets one 3 seconds sooner.
+hurry() { sleep 1; squeue -ho %T -j "$_scheduler_id" | grep -q COMPLETING && sleep "$(scontrol show config | awk '/^KillWait/ {print $3 - 4}')" && signal KILL "$_pid"; }
 
 finish() { # the exit record is there because accounting is often late or absent
   trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
@@ -292,7 +294,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   for _name in USR1 USR2; do trap "offer $_name" "$_name"; done
   # The scheduler signals every process, this sleep too, and a second TERM would cut a checkpoint short.
   sleep infinity &>/dev/null & _helpers+=($!)
-  trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
+  trap "_stop=SIGTERM; hurry &>/dev/null & _helpers+=(\$!); sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
   ((SECONDS < 3)) || _time_limit=$((_time_limit > SECONDS ? _time_limit - SECONDS : 0)) _time_to_warn=$((_time_to_warn > SECONDS ? _time_to_warn - SECONDS : 0))
   [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }

@@ -30,7 +30,7 @@ add_node() { # NODE GPU
 add_queue() { # NAME NODE TYPE START_MODE
   qconf -sq | sed -E "s/^(qname) .*/\1 $1/; s/^(hostlist) .*/\1 $2/; s/^(slots) .*/\1 32/; s/^(qtype) .*/\1 $3/
     s/^(load_thresholds) .*/\1 NONE/; s/^(pe_list) .*/\1 across inbox pairs/; s|^(shell) .*|\1 /bin/csh|
-    s/^(shell_start_mode) .*/\1 $4/; s/^(notify) .*/\1 00:00:05/; s/^(h_rt) .*/\1 48:00:00/" | load -Aq
+    s/^(shell_start_mode) .*/\1 $4/; s/^(notify) .*/\1 00:00:10/; s/^(h_rt) .*/\1 48:00:00/" | load -Aq
 }
 
 start_gridengine() {

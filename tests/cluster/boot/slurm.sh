@@ -24,7 +24,7 @@ DefMemPerCPU=512
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
-KillWait=5
+KillWait=10
 AuthInfo=cred_expire=5
 GresTypes=gpu
 NodeName=node1 CPUs=32 RealMemory=262144 Gres=gpu:p100:4
