@@ -74,6 +74,9 @@ func (w *world) probeSite(c *cli.Context, s *launch.Session) error {
 }
 
 func (w *world) showSite(c *cli.Context, s *launch.Session) error {
+	if err := s.Layers.Unknown(); err != nil {
+		return err
+	}
 	settings, err := s.Settings(c.Context)
 	if err != nil {
 		return err

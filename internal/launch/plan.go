@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -75,16 +74,15 @@ func (s *Session) plan(ctx context.Context, path string, o Options) (*Job, error
 	if err != nil {
 		return nil, err
 	}
+	if err := s.Layers.Unknown(); err != nil && !slices.ContainsFunc(file.Sites(), func(name string) bool { return strings.EqualFold(name, s.Layers.Chosen) }) {
+		return nil, err
+	}
 	detectErr := s.detect(ctx, false)
 	if errors.Is(detectErr, site.ErrNoScheduler) && s.cluster.Scheduler == "" && o.Anywhere {
 		s.cluster.Scheduler = scheduler.Local
 	}
 	if s.cluster.Scheduler == "" {
 		return nil, detectErr
-	}
-	if name := s.Layers.Chosen; name != "" && !s.Layers.Known() && !slices.ContainsFunc(file.Sites(), func(n string) bool { return strings.EqualFold(n, name) }) {
-		return nil, input.Bad("--site", fmt.Sprintf("there is no site called %s; `gsub site list` shows those there are. Give the path of a site file, or save one as %s",
-			name, filepath.Join(s.Layers.User, "sites", name+".toml")))
 	}
 	siteName := cmp.Or(s.site.Name, s.cluster.Name())
 	j := &Job{Project: files.Real(file.Project), Text: file.Text, After: o.After, lockPath: file.LockPath(), mode: o.Lock, checked: o.Check && !s.NoCheck, thorough: o.Thorough, sets: o.Sets}

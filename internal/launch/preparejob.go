@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 
 	"gsub/internal/files"
 	"gsub/internal/input"
@@ -43,14 +45,15 @@ func (s *Session) prepareInJob(ctx context.Context, j *Job) error {
 	} else if chosen != "" {
 		args = append(args, "--site="+chosen)
 	}
-	lock := filepath.Base(j.lockPath)
+	lock, raw := filepath.Base(j.lockPath), j.Job.Options
 	own := &Job{Project: j.Project, Witness: j.Witness, Plan: plan.Plan{Preparing: true, Job: &job.Job{
 		Name: j.Job.Name + "-prepare", PassEnv: j.Job.PassEnv, Command: job.Command{Text: scripts.Prepare(args, lock)},
 		Resources: job.Resources{Account: j.Job.Resources.Account, Time: 3600},
+		Options:   job.Options{Slurm: billing(raw.Slurm), GridEngine: billing(raw.GridEngine), PBS: billing(raw.PBS)},
 	}}}
 	header, err := s.header(own, "")
 	if err != nil {
-		return err
+		return fmt.Errorf("the job that prepares %s is refused: %w", j.Job.Name, err)
 	}
 	own.Script = own.Plan.Script(header, "")
 	r, err := s.Submit(ctx, own)
@@ -68,6 +71,13 @@ func (s *Session) prepareInJob(ctx context.Context, j *Job) error {
 		return nil
 	}
 	return errors.Join(err, files.Replace(j.lockPath, text, 0o644))
+}
+
+var aboutBilling = regexp.MustCompile(`^(-[AP]|--(account|comment|wckey|clusters)\b|-W group_list=|-l (storage|filesystems)=)`)
+
+// billing returns the raw options that say who pays and which disks are needed, which sites demand of every job.
+func billing(options []string) []string {
+	return slices.DeleteFunc(slices.Clone(options), func(o string) bool { return !aboutBilling.MatchString(o) })
 }
 
 // solveDue stops a plan whose lock has to be made on a node.

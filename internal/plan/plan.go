@@ -31,10 +31,9 @@ type Plan struct {
 // Header returns the job's directives. The label names its toolchain and image, so that it is
 // known to need them however it was submitted.
 func (p Plan) Header(s scheduler.Scheduler, label string) (scheduler.Header, error) {
-	r, raw := p.Job.Resources, p.Job.Options
-	options := map[string][]string{scheduler.Slurm: raw.Slurm, scheduler.GridEngine: raw.GridEngine, scheduler.PBS: raw.PBS}[p.Cluster.Scheduler]
+	r, options, leastCPUs := p.Job.Resources, p.rawOptions(), 0
 	if p.Job.Launcher == "torchrun" { // which starts a node's ranks itself
-		r.CPUs, r.Ranks = max(r.CPUs, r.Ranks), 1
+		leastCPUs, r.Ranks = r.Ranks, 1
 	}
 	omit := p.Job.Options.Omit
 	if p.Job.Checkpoint.Signal == "USR1" { // Grid Engine would send it before each suspension
@@ -53,9 +52,15 @@ func (p Plan) Header(s scheduler.Scheduler, label string) (scheduler.Header, err
 			return scheduler.Header{}, p.Locate(err)
 		}
 	}
+	request.CPUs = max(request.CPUs, leastCPUs)
 	header, err := s.Header(request)
 	header.Flags = flags
 	return header, p.Locate(err)
+}
+
+func (p Plan) rawOptions() []string {
+	raw := p.Job.Options
+	return map[string][]string{scheduler.Slurm: raw.Slurm, scheduler.GridEngine: raw.GridEngine, scheduler.PBS: raw.PBS}[p.Cluster.Scheduler]
 }
 
 // gpuType returns the job's GPU type as the site file spells it.
@@ -99,10 +104,13 @@ func (p Plan) Locate(err error) error {
 
 // Script returns the job's script, but for its toolchain. SiteLabel is how its header names the site.
 func (p Plan) Script(header scheduler.Header, siteLabel string) scripts.Script {
-	j := p.Job
+	j, gpus := p.Job, cmp.Or(header.Asked.GPUs, p.Job.Resources.GPUs)
+	if header.Asked.GPUs == 0 && len(p.rawOptions()) > 0 { // which may ask for fewer
+		gpus = min(gpus, 1)
+	}
 	s := scripts.Script{
 		Name: j.Name, Snapshot: j.Snapshot, Site: siteLabel, Header: header, Command: scripts.Command(j.Command),
-		Modules: j.Modules, PassEnv: j.PassEnv, GPUs: max(header.Asked.GPUs, min(j.Resources.GPUs, 1)), Time: cmp.Or(time.Duration(j.Resources.Time)*time.Second, header.Asked.Time),
+		Modules: j.Modules, PassEnv: j.PassEnv, GPUs: gpus, Time: cmp.Or(time.Duration(j.Resources.Time)*time.Second, header.Asked.Time),
 		Launch: scripts.Launch{Launcher: j.Launcher, Ranks: j.Resources.Ranks}, Sweep: p.Sweep, Stage: scripts.Stage(j.Stage),
 		Checkpoint: scripts.Checkpoint{Signal: j.Checkpoint.Signal, Before: time.Duration(j.Checkpoint.Before) * time.Second, Restarts: j.Checkpoint.Restarts},
 		Prologue:   p.Site.Prologue, Tmp: p.Site.Tmp, ModulesInit: p.Site.ModulesInit,

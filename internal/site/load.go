@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gsub/internal/files"
 	"gsub/internal/input"
+	"gsub/scheduler"
 )
 
 // Layers says where site files are.
@@ -50,28 +52,44 @@ func newSite() *Site { return &Site{CopyLimit: 5 << 10, Queues: map[string]Queue
 // Load reads the layers, later over earlier. Cluster names the probe's findings, the lowest; it may be empty.
 func (l Layers) Load(cluster string) (*Site, error) {
 	s := newSite()
-	for i, path := range []string{l.ProbedFile(cluster), filepath.Join(l.System, "site.toml"), l.UserFile()} {
-		if text, ok := builtIn(l.Chosen); ok && i == 1 {
-			if err := s.applyText("profile "+l.Chosen, text); err != nil {
-				return nil, err
-			}
+	optional := func(path string, rank int) error {
+		s.rank = rank
+		if err := s.applyFile(path); !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		if i == 0 && cluster == "" {
-			continue
-		} else if err := s.applyFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if cluster != "" {
+		if err := optional(l.ProbedFile(cluster), 0); err != nil {
 			return nil, err
 		}
-		for j := range s.Origins {
-			s.Origins[j].Probed = s.Origins[j].Probed || i == 0
+		for i := range s.Origins {
+			s.Origins[i].Probed = true
 		}
+	}
+	profile, isBuiltIn := builtIn(l.Chosen)
+	if err := s.applyText("profile "+l.Chosen, profile); err != nil {
+		return nil, err
+	}
+	own := s.Clone()
+	if err := errors.Join(optional(filepath.Join(l.System, "site.toml"), 1), optional(l.UserFile(), 3)); err != nil {
+		return nil, err
+	}
+	// A profile's rules are in its own scheduler's terms, whatever the user's usual cluster has.
+	if i := slices.IndexFunc(own.Origins, func(o Origin) bool { return o.Key == "scheduler" }); isBuiltIn && i >= 0 && s.Scheduler != scheduler.Local {
+		s.Scheduler = own.Scheduler
+		s.Note(own.Origins[i])
 	}
 	if l.Chosen != "" {
 		s.Name = strings.TrimSuffix(filepath.Base(l.Chosen), ".toml")
 	}
 	if path := l.ChosenFile(); path != "" {
-		return s, s.applyFile(path)
+		s.rank = 2
+		if err := s.applyFile(path); err != nil {
+			return s, err
+		}
 	}
-	return s, nil
+	return s, s.checkRules()
 }
 
 func (s *Site) applyFile(path string) error {

@@ -17,9 +17,9 @@ type Origin struct {
 	Probed bool   `json:"-"`
 }
 
-// Note records where a setting came from. Lists of folders add up, and any other setting replaces the earlier one.
+// Note records where a setting came from. Lists of folders and prologues add up, and any other setting replaces the earlier one.
 func (s *Site) Note(o Origin) {
-	if !slices.Contains([]string{"hidden", "shared", "read_only"}, o.Key) {
+	if !slices.Contains([]string{"hidden", "shared", "read_only", "prologue"}, o.Key) {
 		s.Origins = slices.DeleteFunc(s.Origins, func(old Origin) bool { return old.Key == o.Key })
 	}
 	s.Origins = append(s.Origins, o)

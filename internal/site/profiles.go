@@ -2,12 +2,15 @@ package site
 
 import (
 	"embed"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"gsub/internal/input"
 )
 
 //go:embed profiles
@@ -30,10 +33,13 @@ func builtIn(name string) (string, bool) {
 	return string(text), err == nil
 }
 
-// Known reports whether --site names something that exists.
-func (l Layers) Known() bool {
-	_, ok := builtIn(l.Chosen)
-	return ok || l.ChosenFile() != ""
+// Unknown returns an error if --site names nothing that exists.
+func (l Layers) Unknown() error {
+	if _, ok := builtIn(l.Chosen); ok || l.Chosen == "" || l.ChosenFile() != "" {
+		return nil
+	}
+	return input.Bad("--site", fmt.Sprintf("there is no site called %s; `gsub site list` shows those there are. Give the path of a site file, or save one as %s",
+		l.Chosen, filepath.Join(l.User, "sites", l.Chosen+".toml")))
 }
 
 var hostsLine = regexp.MustCompile(`(?m)^hosts = \["(.*)"\]`)

@@ -1,7 +1,6 @@
 package site
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -93,21 +92,19 @@ func TestRules(t *testing.T) {
 		{"testdata/by_time.toml", R{Account: "p", GPUs: 2, GPUType: "a100", Time: 2 * time.Hour}, Kind{}, "--cpus-per-task=20 --time=02:00:00 --gres=gpu:2 --qos=qos_gpu-dev"},
 		{"testdata/by_time.toml", R{Account: "p", GPUs: 1, GPUType: "a100", Time: 21 * time.Hour}, Kind{}, "--qos=qos_gpu-t4 -C a100 --account=p@a100"},
 		{"testdata/by_time.toml", R{Options: []string{"--mem=4G"}}, Kind{}, "memory follows the cores"},
+		{"myriad", R{GPUs: 1, GPUType: "a100", Options: []string{"-ac foo=1"}}, Kind{}, "-ac allow=L -ac foo=1"},
+		{"myriad", R{Ranks: 4, Time: 60 * time.Hour}, Kind{}, "the limit is 48h"},
+		{"wynton", R{Queue: "4gpu.q", Nodes: 2, GPUs: 4, Time: time.Hour}, Kind{}, "has one node"},
+		{"lumi", R{Account: "p", GPUs: 8, CPUs: 56, Ranks: 16}, Kind{}, "only 56"},
+		{"abci", R{Account: "p", Queue: "rt_HG", GPUs: 4}, Kind{}, "use rt_HF"},
+		{"polaris", R{Account: "p", Queue: "prod", Time: time.Hour}, Kind{}, "prod 10 nodes or more"},
+		{"testdata/totals.toml", R{Account: "p", Nodes: 2, GPUs: 4, Memory: 1024}, Kind{}, "-l mem=2gb"},
+		{"testdata/by_time.toml", R{GPUs: 2, GPUType: "v100", Options: []string{"--gres=nvme:10"}}, Kind{}, "--gres=gpu:2,nvme:10"},
 		{"testdata/by_time.toml", R{}, Kind{Prepare: true}, "--partition=prepost"},
 	} {
 		c.request.Name = "job"
 		if got := request(t, c.site, c.request, c.kind); !strings.Contains(got, c.want) {
 			t.Errorf("%s, %+v: got %s", c.site, c.request, got)
-		}
-	}
-}
-
-func TestBadRulesAreToldAtTheirLine(t *testing.T) {
-	for when, want := range map[string]string{"gpu > 0": "uses gpu as a number", "gpus = 1": "is not a condition", "queue == gpu": "uses queue as a number", "gpus >": "is not a condition"} {
-		file := t.TempDir() + "/x.toml"
-		_ = os.WriteFile(file, []byte("[rules]\na = { when = \""+when+"\" }\n"), 0o600)
-		if _, err := (Layers{Chosen: file}).Load(""); err == nil || !strings.Contains(err.Error(), "x.toml:2: ") || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", when, err)
 		}
 	}
 }

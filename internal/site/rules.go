@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/syntax"
+	"mvdan.cc/sh/v3/shell"
 
 	"gsub/internal/input"
 	"gsub/internal/vars"
@@ -29,15 +26,18 @@ type Rule struct {
 	Refuse  string
 
 	name, place string
-	layer       int
+	rank        int // the highest sets first
 }
 
-// readRules reads one file's rules. One with the name of an earlier file's takes its place.
+// readRules reads one file's rules. One with the name of an earlier file's changes the keys that it has.
 func (s *Site) readRules(rules *input.Table) {
-	s.layers++
 	for _, name := range rules.Names() {
-		r, t := Rule{name: name, place: rules.Place(name), layer: s.layers}, rules.Table(name)
-		if t.Word("when", &r.When) {
+		i := slices.IndexFunc(s.Rules, func(old Rule) bool { return old.name == name })
+		if i < 0 {
+			i, s.Rules = len(s.Rules), append(s.Rules, Rule{name: name, rank: s.rank})
+		}
+		r, t := &s.Rules[i], rules.Table(name)
+		if r.place = rules.Place(name); t.Word("when", &r.When) {
 			if _, err := (values{}).holds(r.When); err != nil {
 				t.Problem("when", fmt.Sprintf("when = %q %v", r.When, err))
 			}
@@ -45,83 +45,65 @@ func (s *Site) readRules(rules *input.Table) {
 		set := t.Table("set")
 		for _, key := range set.Names() {
 			var value string
-			if set.Word(key, &value) && vars.IsName(key) {
-				r.Set = append(r.Set, [2]string{key, value})
+			if !vars.IsName(key) || slices.Contains(slices.Concat(numbers, texts), key) && !slices.Contains(settable, key) {
+				set.Problem(key, fmt.Sprintf("a rule cannot set %s; it sets %s, or a name of your own", key, strings.Join(settable, ", ")))
+			} else if set.Word(key, &value) {
+				r.Set = append(slices.DeleteFunc(r.Set, func(old [2]string) bool { return old[0] == key }), [2]string{key, value})
 			}
 		}
-		t.List("options", &r.Options)
+		if t.List("options", &r.Options) && slices.ContainsFunc(r.Options, func(o string) bool { return strings.IndexAny(o, "-$#") != 0 }) {
+			t.Problem("options", "each option starts with a dash; write it as on the scheduler's command line")
+		}
 		t.List("submit", &r.Submit)
 		t.List("omit", &r.Omit)
 		t.Word("refuse", &r.Refuse)
-		if i := slices.IndexFunc(s.Rules, func(old Rule) bool { return old.name == name }); i >= 0 {
-			r.layer = s.Rules[i].layer
-			s.Rules[i] = r
-		} else {
-			s.Rules = append(s.Rules, r)
+	}
+}
+
+var settable = []string{"queue", "account", "gpu_type", "gpus", "cpus", "memory", "time"}
+
+// checkRules refuses a name that no rule gives a value, and warns of a value that no rule uses.
+func (s *Site) checkRules() error {
+	known, used := slices.Concat(numbers, texts), slices.Clone(settable)
+	for _, rule := range s.Rules {
+		for _, pair := range rule.Set {
+			known = append(known, pair[0])
 		}
 	}
+	var problems input.Problems
+	for _, rule := range s.Rules {
+		templates, first := slices.Concat(rule.Options, rule.Submit, []string{rule.Refuse}), len(used)
+		for _, pair := range rule.Set {
+			templates = append(templates, pair[1])
+		}
+		for _, m := range comparison.FindAllStringSubmatch(rule.When, -1) {
+			used = append(used, m[1])
+		}
+		for _, template := range templates {
+			_, names, err := compile(template)
+			if used = append(used, names...); err != nil {
+				problems.Add(rule.place, fmt.Sprintf("rule %s: cannot fill in %q: %v", rule.name, template, err))
+			}
+		}
+		for _, name := range used[first:] {
+			if near := input.Closest(name, known); !slices.Contains(known, name) {
+				advice := map[bool]string{true: "did you mean " + near + "?", false: "a rule sees the job's resources and what rules set, not the environment"}[near != ""]
+				problems.Add(rule.place, fmt.Sprintf("rule %s uses %s, which has no value; %s", rule.name, name, advice))
+			}
+		}
+	}
+	for _, rule := range s.Rules {
+		for _, pair := range rule.Set {
+			if !slices.Contains(used, pair[0]) {
+				s.Warnings.Add(rule.place, fmt.Sprintf("rule %s sets %s, which no rule uses and which is not one of %s", rule.name, pair[0], strings.Join(settable, ", ")))
+			}
+		}
+	}
+	return problems.Err()
 }
 
 // Kind is what rules may ask about a job, besides its resources.
 type Kind struct{ Interactive, Container, Toolchain, Prepare bool }
-
-// values is the variables that rules see. With none, an expression is only checked.
-type values map[string]string
-
-var (
-	comparison = regexp.MustCompile(`(\w+)\s*([=!])=\s*(?:'([^']*)'|"([^"]*)")`)
-	quantity   = regexp.MustCompile(`\b\d+(?:G|T|M|m|h|d)\b`)
-	identifier = regexp.MustCompile(`\b[A-Za-z_]\w*`)
-	numbers    = []string{"gpus", "cpus", "nodes", "ranks", "memory", "time", "interactive", "container", "toolchain", "prepare"}
-)
-
-func (v values) config() *expand.Config {
-	return &expand.Config{Env: expand.FuncEnviron(func(name string) string { return v[name] })}
-}
-
-// holds evaluates a condition: bash's arithmetic, with units, and with patterns for text.
-func (v values) holds(condition string) (bool, error) {
-	text := comparison.ReplaceAllStringFunc(cmp.Or(condition, "1"), func(text string) string {
-		m := comparison.FindStringSubmatch(text)
-		match, _ := path.Match(strings.ToLower(strings.ReplaceAll(m[3]+m[4], "/", " ")), strings.ToLower(strings.ReplaceAll(v[m[1]], "/", " ")))
-		return map[bool]string{true: "1", false: "0"}[match == (m[2] == "=")]
-	})
-	text = quantity.ReplaceAllStringFunc(text, func(text string) string {
-		n, err := input.MiB(text)
-		if err != nil || strings.HasSuffix(text, "m") {
-			n, _ = input.Seconds(text)
-		}
-		return fmt.Sprint(n)
-	})
-	for _, name := range identifier.FindAllString(text, -1) {
-		if !slices.Contains(numbers, name) {
-			return false, fmt.Errorf("uses %s as a number; the numbers are %s, and text is compared as in queue == 'gpu*'", name, strings.Join(numbers, ", "))
-		}
-	}
-	word, err := syntax.NewParser().Document(strings.NewReader("$(( " + text + " ))"))
-	if err != nil || regexp.MustCompile(`[^=!<>]=[^=]|['"$\x60]`).MatchString(text) {
-		return false, errors.New("is not a condition; write it like gpus > 0 && time <= 2h")
-	} else if len(v) == 0 {
-		return false, nil
-	}
-	result, err := expand.Document(v.config(), word)
-	return result != "0", err
-}
-
-// fill replaces ${name} and $((arithmetic)), as bash would.
-func (v values) fill(texts ...string) (filled []string, err error) {
-	for _, text := range texts {
-		word, err := syntax.NewParser().Document(strings.NewReader(text))
-		if err == nil {
-			text, err = expand.Document(v.config(), word)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot fill in %q: %w", text, err)
-		}
-		filled = append(filled, text)
-	}
-	return filled, nil
-}
 
 // Apply returns the request as the site's rules change it, and the flags that are only valid on the command line.
 func (s *Site) Apply(r scheduler.Request, kind Kind) (_ scheduler.Request, flags []string, err error) {
@@ -149,16 +131,17 @@ func (s *Site) Apply(r scheduler.Request, kind Kind) (_ scheduler.Request, flags
 		}
 	}
 	// The first value for a name stays, and the user's own file comes before the site's.
-	each(slices.SortedStableFunc(slices.Values(s.Rules), func(a, b Rule) int { return b.layer - a.layer }), func(rule Rule) error { return v.set(rule.Set) })
+	each(slices.SortedStableFunc(slices.Values(s.Rules), func(a, b Rule) int { return b.rank - a.rank }), func(rule Rule) error { return v.set(rule.Set) })
 	each(s.Rules, func(rule Rule) error {
-		texts, err := v.fill(slices.Concat([]string{rule.Refuse, strings.Join(rule.Submit, " ")}, rule.Options)...)
+		filled, err := v.fill(slices.Concat([]string{rule.Refuse, strings.Join(rule.Submit, " ")}, rule.Options)...)
 		if err != nil {
 			return err
-		} else if texts[0] != "" {
-			refusals = append(refusals, &scheduler.RequestError{Message: fmt.Sprintf("%s: %s", cmp.Or(s.Name, "this site"), texts[0])})
+		} else if filled[0] != "" {
+			refusals = append(refusals, &scheduler.RequestError{Message: fmt.Sprintf("%s: %s", cmp.Or(s.Name, "this site"), filled[0])})
 		}
-		flags, r.Defaults, r.Omit = append(flags, strings.Fields(texts[1])...), append(r.Defaults, texts[2:]...), slices.Concat(r.Omit, rule.Omit)
-		return nil
+		words, err := shell.Fields(filled[1], func(string) string { return "" })
+		flags, r.Defaults, r.Omit = append(flags, words...), append(r.Defaults, filled[2:]...), slices.Concat(r.Omit, rule.Omit)
+		return err
 	})
 	number := func(name string) int { n, _ := strconv.Atoi(v[name]); return n }
 	r.Queue, r.Account, r.GPUType, r.GPUs, r.CPUs = v["queue"], v["account"], v["gpu_type"], number("gpus"), number("cpus")
@@ -176,7 +159,7 @@ func (v values) set(pairs [][2]string) error {
 			continue
 		}
 		n, notNumber := strconv.ParseInt(filled[0], 10, 64)
-		if parse := map[string]func(string) (int64, error){"memory": input.MiB, "time": input.Seconds}[pair[0]]; parse != nil {
+		if parse := map[string]func(string) (int64, error){"memory": input.MiB, "time": input.Seconds}[pair[0]]; parse != nil && (notNumber != nil || !strings.Contains(pair[1], "$")) {
 			n, notNumber = parse(filled[0])
 		}
 		if v[pair[0]] = filled[0]; slices.Contains(numbers, pair[0]) && notNumber != nil {

@@ -49,7 +49,7 @@ type Site struct {
 	GridEngine                  gridengine.Config
 	Queues                      map[string]Queue // "*" holds for any queue
 	Origins                     []Origin
-	layers                      int
+	rank                        int // of the file being read, among those with rules
 	Warnings                    input.Problems
 }
 
@@ -85,10 +85,11 @@ func (s *Site) apply(doc *input.Document) error {
 	t.Word("source", &s.Source)
 	t.Word("date", &s.Date)
 	t.List("hosts", &s.Hosts)
-	if t.Word("prologue", &s.Prologue) {
-		if _, err := syntax.NewParser().Parse(strings.NewReader(s.Prologue), ""); err != nil {
+	if prologue := ""; t.Word("prologue", &prologue) {
+		if _, err := syntax.NewParser().Parse(strings.NewReader(prologue), ""); err != nil {
 			t.Problem("prologue", "prologue is not valid bash: at "+err.Error())
 		}
+		s.Prologue = strings.TrimSpace(s.Prologue + "\n" + prologue)
 	}
 	input.Value(t, "packed", &s.Packed, input.Bool)
 	input.Value(t, "prepare_in_job", &s.PrepareInJob, input.Bool)

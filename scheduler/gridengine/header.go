@@ -208,6 +208,10 @@ func parse(words []string) ([]directive.Option, error) {
 	flag, text := words[0][1:], strings.Join(words, " ")
 	if strings.ContainsAny(text, `#"`) {
 		return nil, directive.Refuse("options", fmt.Sprintf(`option %q has a # or ", which a Grid Engine directive cannot carry`, text))
+	} else if variable, _, _ := strings.Cut(strings.Join(words[1:], " "), "="); flag == "v" || flag == "ac" {
+		o := option(flag, words[1:]...)
+		o.Name += " " + variable // these add up
+		return []directive.Option{o}, nil
 	} else if flag != "l" {
 		return []directive.Option{option(flag, words[1:]...)}, nil
 	}

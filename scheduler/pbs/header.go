@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,9 @@ func array(tasks, maxParallel int) string {
 // parse names an option by its flag, or by its resource or attribute.
 func parse(words []string) ([]directive.Option, error) {
 	flag, value := words[0][1:2], strings.TrimSpace(words[0][2:]+" "+strings.Join(words[1:], " "))
-	if flag != "l" && flag != "W" {
+	if variable, _, _ := strings.Cut(value, "="); flag == "v" { // Header joins these
+		return []directive.Option{{Name: "v " + variable, Flag: flag, Value: value, Words: []string{"-v", value}}}, nil
+	} else if flag != "l" && flag != "W" {
 		return []directive.Option{{Name: flag, Flag: flag, Value: value, Words: slices.DeleteFunc([]string{"-" + flag, value}, func(w string) bool { return w == "" })}}, nil
 	}
 	var options []directive.Option
@@ -57,20 +60,30 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 	add(true, "-S", "/bin/bash")
 	add(r.Queue != "", "-q", r.Queue)
 	add(r.Account != "", "-A", r.Account)
+	omit := directive.Omitted(r)
 	// PBS refuses a chunk beside amounts for the whole job.
-	add(!slices.ContainsFunc(raw, func(o directive.Option) bool { return slices.Contains(wholeJob, o.Name) }), "-l", s.chunk(r))
+	if _, counted := directive.Find(raw, "nodes"); !slices.ContainsFunc(raw, forWholeJob) {
+		add(true, "-l", strings.Join(append([]string{fmt.Sprint("select=", max(r.Nodes, 1))}, s.amounts(r, 1)...), ":"))
+	} else if defaults, _ := directive.Parse(r.Defaults, prefix, parse); !counted && r.Nodes > 1 && !slices.ContainsFunc(defaults, forWholeJob) {
+		return scheduler.Header{}, directive.Refuse("options", "with -l ncpus, ngpus or mem, PBS gives the job one node; set cpus, gpus and memory under [resources] instead")
+	} else if !counted {
+		for _, amount := range s.amounts(r, max(r.Nodes, 1)) {
+			add(!strings.HasPrefix(amount, "mpiprocs="), "-l", amount)
+		}
+	}
 	add(r.Nodes > 1, "-l", "place=scatter")
+	for i, o := range raw {
+		if o.Name == "place" && r.Nodes > 1 && !arrangement.MatchString(o.Value) && !slices.Contains(omit, "place") {
+			raw[i].Words = []string{"-l", "place=scatter:" + o.Value}
+		} else if o.Name == "r" && o.Value == "n" && tasks > 1 {
+			return scheduler.Header{}, directive.Refuse("options", "a sweep is an array job, which PBS refuses with -r n; remove that option")
+		}
+	}
 	add(r.Time > 0, "-l", "walltime="+directive.Clock(r.Time))
 	add(tasks > 1, "-J", array(tasks, r.MaxParallel))
 	add(true, "-j", "oe")
 	add(true, "-r", map[bool]string{true: "y", false: "n"}[r.Rerun || tasks > 1]) // an array must be
-	omit := directive.Omitted(r)
-	options := directive.Merge(generated, raw, omit)
-	if r.Label != "" { // with the user's own, since a second -v replaces the first
-		own, _ := directive.Find(options, "v")
-		label, _ := parse([]string{"-v", strings.TrimPrefix(own.Value+",GSUB_NEEDS="+r.Label, ",")})
-		options = directive.Merge(options, label, nil)
-	}
+	options := joinVariables(directive.Merge(generated, raw, omit), r.Label)
 	_, rawTime := directive.Find(raw, "walltime")
 	h := scheduler.Header{Scheduler: scheduler.PBS, Lines: directive.Lines(prefix, options), RawTime: rawTime || slices.Contains(omit, "walltime")}
 	h.Asked, _ = s.read(options)
@@ -81,19 +94,42 @@ func (s *Scheduler) Header(r scheduler.Request) (scheduler.Header, error) {
 	return h, nil
 }
 
-var wholeJob = []string{"nodes", "ncpus", "ngpus", "mem"}
+var arrangement = regexp.MustCompile(`free|pack|scatter`)
 
-func (s *Scheduler) chunk(r scheduler.Request) string {
-	text := fmt.Sprint("select=", max(r.Nodes, 1))
+func forWholeJob(o directive.Option) bool {
+	return slices.Contains([]string{"nodes", "ncpus", "ngpus", "mem"}, o.Name)
+}
+
+// amounts returns what so many of a request's nodes have together.
+func (s *Scheduler) amounts(r scheduler.Request, nodes int) (all []string) {
 	add := func(wanted bool, name, value string) {
 		if wanted && !slices.Contains(directive.Omitted(r), name) {
-			text += ":" + name + "=" + value
+			all = append(all, name+"="+value)
 		}
 	}
-	add(r.CPUs > 0 || r.Ranks > 1, "ncpus", fmt.Sprint(max(r.CPUs, r.Ranks)))
-	add(r.Ranks > 1, "mpiprocs", fmt.Sprint(r.Ranks))
-	add(r.GPUs > 0, "ngpus", fmt.Sprint(r.GPUs))
-	add(r.Memory > 0, "mem", strings.ToLower(input.SizeText(r.Memory))+"b")
+	add(r.CPUs > 0 || r.Ranks > 1, "ncpus", fmt.Sprint(max(r.CPUs, r.Ranks)*nodes))
+	add(r.Ranks > 1, "mpiprocs", fmt.Sprint(r.Ranks*nodes))
+	add(r.GPUs > 0, "ngpus", fmt.Sprint(r.GPUs*nodes))
+	add(r.Memory > 0, "mem", strings.ToLower(input.SizeText(r.Memory*int64(nodes)))+"b")
 	add(r.GPUType != "", cmp.Or(s.facts.GPUType, "gpu_type"), directive.Spelling(r.GPUType, s.facts.Queues))
-	return text
+	return all
+}
+
+// joinVariables makes one -v of all, the label's too, since a second one replaces the first.
+func joinVariables(options []directive.Option, label string) (joined []directive.Option) {
+	var variables []string
+	for _, o := range options {
+		if o.Flag == "v" {
+			variables = append(variables, o.Value)
+		} else {
+			joined = append(joined, o)
+		}
+	}
+	if label != "" {
+		variables = append(variables, "GSUB_NEEDS="+label)
+	}
+	if variables != nil {
+		joined = append(joined, directive.Option{Name: "v", Words: []string{"-v", strings.Join(variables, ",")}})
+	}
+	return joined
 }

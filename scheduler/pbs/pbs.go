@@ -133,6 +133,7 @@ func records(text string) []record {
 		switch {
 		case isAttribute && strings.HasPrefix(key, "    ") && len(all) > 0:
 			all[len(all)-1][strings.TrimSpace(key)] = value
+		case strings.HasPrefix(text, "Job Id: ") && !strings.HasPrefix(line, "Job Id: "): // a variable's value may have lines of its own
 		case !isAttribute && strings.TrimSpace(key) != "" && key[0] != ' ':
 			all = append(all, record{"": key[strings.LastIndex(key, " ")+1:]})
 		}

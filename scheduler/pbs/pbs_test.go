@@ -2,6 +2,7 @@ package pbs
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"reflect"
@@ -86,5 +87,28 @@ func TestEndedJobs(t *testing.T) {
 	}
 	if _, err := s.Describe(t.Context(), "99.login"); !errors.Is(err, scheduler.ErrNoJob) {
 		t.Errorf("an unknown job gives %v", err)
+	}
+}
+
+func TestRawOptionsKeepTheRestOfTheRequest(t *testing.T) {
+	type R = scheduler.Request
+	for want, r := range map[string]R{
+		"-l ncpus=8 -l ngpus=2 -j oe -r n -l mem=32gb": {CPUs: 8, GPUs: 2, Memory: 1024, Options: []string{"-l mem=32gb"}},
+		"gives the job one node":                       {Nodes: 2, Options: []string{"-l mem=32gb"}},
+		"-l place=scatter:excl":                        {Nodes: 2, Options: []string{"-l place=excl"}},
+		"-v USE_SSH=1,A=1,GSUB_NEEDS=x":                {Label: "x", Defaults: []string{"-v USE_SSH=1"}, Options: []string{"-v A=1"}},
+		"refuses with -r n":                            {Tasks: 3, Options: []string{"-r n"}},
+	} {
+		h, err := New(nil, Facts{}).Header(r)
+		if got := strings.ReplaceAll(fmt.Sprint(h.Lines, err), prefix+" ", ""); !strings.Contains(got, want) {
+			t.Errorf("%+v: got %s", r, got)
+		}
+	}
+}
+
+func TestAVariablesLinesAreNoJobs(t *testing.T) {
+	all := records("Job Id: 1.a\n    Variable_List = F=() {  x\n},A=1\n    Exit_status = -29\n")
+	if len(all) != 1 || all[0]["Exit_status"] != "-29" {
+		t.Errorf("got %v", all)
 	}
 }

@@ -13,9 +13,9 @@ import (
 func (s *Scheduler) Read(lines []string) (scheduler.Reading, error) {
 	options, err := directive.Parse(lines, prefix, parse)
 	r, rest := s.read(options)
-	if !slices.ContainsFunc(options, func(o directive.Option) bool { return o.Name == "select" || slices.Contains(wholeJob, o.Name) }) {
+	if !slices.ContainsFunc(options, func(o directive.Option) bool { return o.Name == "select" || forWholeJob(o) }) {
 		r.Omit = []string{"select"} // the queue's default may be another
-	} else if _, placed := directive.Find(options, "place"); r.Nodes > 1 && !placed {
+	} else if place, _ := directive.Find(options, "place"); r.Nodes > 1 && !arrangement.MatchString(place.Value) {
 		r.Omit = []string{"place"}
 	}
 	return directive.Reading(r, rest, prefix, func(o directive.Option) bool { return owned(o) || o.Name == "j" || o.Name == "V" || o.Name == "t" }, "J", "t"), err

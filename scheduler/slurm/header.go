@@ -96,6 +96,10 @@ func (s *Scheduler) generate(r scheduler.Request) []directive.Option {
 func rawOptions(r scheduler.Request, generated []directive.Option) ([]directive.Option, error) {
 	options, err := directive.Raw(r, prefix, parse, owned)
 	gpus, wantsGPUs := directive.Find(generated, "gres")
+	defaults, _ := readOptions(r.Defaults)
+	if own, ok := directive.Find(defaults, "gres"); ok && own.Flag == "gres" && strings.Contains(own.Value, "gpu") {
+		gpus, wantsGPUs = own, true
+	}
 	for i, o := range options {
 		if earlier, repeated := directive.Find(options[:i], o.Name); o.Name == "mem" && repeated {
 			return nil, directive.Refuse("options", fmt.Sprintf("Slurm takes one memory option, not both %s and %s; remove one", earlier.Words[0], o.Words[0]))

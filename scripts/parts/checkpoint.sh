@@ -35,7 +35,9 @@ run_again() { # returns unless the job goes on in another attempt
   if _next=$({ sed -n '1,/^# shellcheck/ {/^#PBS -J/d; /^#PBS/p}' "$1"; printf 'export GSUB_WORK=%q GSUB_AGAIN=%q GSUB_LOG=%q PBS_ARRAY_INDEX=%q; cd %q\n' "$GSUB_WORK" "$GSUB_RUN" "$GSUB_LOG" "$_index" "$PWD" #: pbs
     echo '[[ ! $GSUB_LOG ]] || exec >>"$GSUB_LOG" 2>&1'; printf '%q ' exec bash "$@"; echo; } | "${_submit[@]}"); then #: pbs
     echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs" #: pbs
-    for _other in $(qstat -fw "$PBS_JOBID" | grep -o 'beforeok:[^,]*' | tr : '\n' | grep '^[0-9]'); do qalter -W "depend=afterok:$_next" "${_other%@*}"; done #: pbs
+    for _other in $(qstat -fw "$PBS_JOBID" | grep -o 'beforeok:[^,]*' | tr : '\n' | grep '^[0-9]'); do #: pbs
+      qalter -W "depend=$(qstat -fw "${_other%@*}" | grep -o 'afterok:[^,]*' || echo afterok):$_next" "${_other%@*}" #: pbs
+    done #: pbs
     exit 0 #: pbs
   fi #: pbs
   exit 99 # which has Grid Engine queue it again #: gridengine

@@ -126,7 +126,9 @@ run_again() { # returns unless the job goes on in another attempt
   if _next=$({ sed -n '1,/^# shellcheck/ {/^#PBS -J/d; /^#PBS/p}' "$1"; printf 'export GSUB_WORK=%q GSUB_AGAIN=%q GSUB_LOG=%q PBS_ARRAY_INDEX=%q; cd %q\n' "$GSUB_WORK" "$GSUB_RUN" "$GSUB_LOG" "$_index" "$PWD"
     echo '[[ ! $GSUB_LOG ]] || exec >>"$GSUB_LOG" 2>&1'; printf '%q ' exec bash "$@"; echo; } | "${_submit[@]}"); then
     echo "${GSUB_TASK:-0} $_next" >>"${_record:-$_run}/jobs"
-    for _other in $(qstat -fw "$PBS_JOBID" | grep -o 'beforeok:[^,]*' | tr : '\n' | grep '^[0-9]'); do qalter -W "depend=afterok:$_next" "${_other%@*}"; done
+    for _other in $(qstat -fw "$PBS_JOBID" | grep -o 'beforeok:[^,]*' | tr : '\n' | grep '^[0-9]'); do
+      qalter -W "depend=$(qstat -fw "${_other%@*}" | grep -o 'afterok:[^,]*' || echo afterok):$_next" "${_other%@*}"
+    done
     exit 0
   fi
 }
