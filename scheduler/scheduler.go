@@ -50,6 +50,8 @@ type Reading struct {
 	Dir     string   // where the job starts
 	Dropped []string // directives about the log, the shell or the environment, which Header decides
 	Doubt   string
+	// Variables is what the directives would have told the job, and Request may not.
+	Variables map[string]string
 }
 
 var (

@@ -10,6 +10,8 @@ import (
 
 	"gsub/internal/input"
 	"gsub/internal/job"
+	"gsub/internal/vars"
+	"gsub/scheduler"
 	"gsub/sif"
 )
 
@@ -23,7 +25,7 @@ type body struct {
 	command        string
 }
 
-func readBody(name, text, folder string, gpus bool) (b body, err error) {
+func readBody(name, text, folder string, r scheduler.Reading) (b body, err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return b, input.Bad(name+":"+strings.SplitN(err.Error(), ":", 2)[0], "this is not bash that gsub can read: "+err.Error())
@@ -39,10 +41,10 @@ func readBody(name, text, folder string, gpus bool) (b body, err error) {
 		words := plainWords(s)
 		if len(words) > 1 && words[0] == "set" && regexp.MustCompile(`^(-[euxvo]+ ?|pipefail ?)+$`).MatchString(strings.Join(words[1:], " ")) {
 			continue
-		} else if len(s.Redirs) == 0 && (b.enter(words, folder) || b.load(words) || b.export(s)) {
+		} else if len(s.Redirs) == 0 && (r.Dir == "" && b.enter(s, folder) || b.load(words) || b.export(s, r.Variables)) {
 			replace(s, "")
 			continue
-		} else if inside := b.contain(s, gpus && i == len(file.Stmts)-1, i == len(file.Stmts)-1); inside != nil {
+		} else if inside := b.contain(s, r.GPUs > 0, i == len(file.Stmts)-1 && r.Dir == ""); inside != nil {
 			replace(s, text[inside.Pos().Offset():s.End().Offset()])
 		}
 		break
@@ -107,8 +109,11 @@ func plainWords(s *syntax.Stmt) (words []string) {
 	return words
 }
 
-func (b *body) enter(words []string, folder string) bool {
-	enters := slices.Equal(words, []string{"cd", "${" + folder + "}"})
+func (b *body) enter(s *syntax.Stmt, folder string) bool {
+	if or, ok := s.Cmd.(*syntax.BinaryCmd); ok && or.Op == syntax.OrStmt && slices.Index(plainWords(or.Y), "exit") == 0 {
+		s = or.X
+	}
+	enters := slices.Equal(plainWords(s), []string{"cd", "${" + folder + "}"})
 	b.enters = b.enters || enters
 	return enters
 }
@@ -123,15 +128,16 @@ func (b *body) load(words []string) bool {
 	return true
 }
 
-func (b *body) export(s *syntax.Stmt) bool {
+func (b *body) export(s *syntax.Stmt, told map[string]string) bool {
 	clause, ok := s.Cmd.(*syntax.DeclClause)
 	if !ok || clause.Variant.Value != "export" || len(clause.Args) != 1 {
 		return false
 	}
 	a := clause.Args[0]
 	value, ok := template(a.Value)
-	// The scheduler's own variables for the folder and the index get their values in the command.
-	if !ok || a.Naked || a.Append || a.Array != nil || a.Index != nil || regexp.MustCompile(`_WORKDIR|_SUBMIT_DIR|TASK_ID|ARRAY_INDEX|\$\{(RANDOM|PWD)`).MatchString(value) ||
+	// The scheduler's own variables for the folder, the index and the request get their values in the command.
+	ok = ok && !slices.ContainsFunc(vars.Split(value), func(p vars.Part) bool { return p.Variable && told[p.Text] != "" })
+	if !ok || a.Naked || a.Append || a.Array != nil || a.Index != nil || regexp.MustCompile(`_WORKDIR|_SUBMIT_DIR|TASK_ID|ARRAY_INDEX|ARRAYID|\$\{(RANDOM|PWD)`).MatchString(value) ||
 		slices.ContainsFunc(b.env, func(v [2]string) bool { return v[0] == a.Name.Value }) {
 		return false
 	}
@@ -146,8 +152,7 @@ func (b *body) export(s *syntax.Stmt) bool {
 func (b *body) contain(s *syntax.Stmt, gpus, last bool) *syntax.Word {
 	words, ofHost := plainWords(s), regexp.MustCompile(`PATH$|^(LD_|PYTHONHOME|APPTAINER|SINGULARITY|HOME$)`)
 	if !last || len(words) < 4 || words[0] != "singularity" && words[0] != "apptainer" || words[1] != "exec" ||
-		slices.ContainsFunc(b.env, func(v [2]string) bool { return ofHost.MatchString(v[0]) }) ||
-		slices.ContainsFunc(s.Redirs, func(r *syntax.Redirect) bool { return r.Pos().Offset() < s.Cmd.End().Offset() || r.Hdoc != nil }) {
+		slices.ContainsFunc(b.env, func(v [2]string) bool { return ofHost.MatchString(v[0]) }) || len(s.Redirs) > 0 {
 		return nil
 	}
 	found, i := *b, 2

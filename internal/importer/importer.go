@@ -4,103 +4,49 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"gsub/internal/input"
 	"gsub/scheduler"
 )
 
-// dialect is how one scheduler's scripts look.
-type dialect struct {
-	name      string
-	directive *regexp.Regexp
-	index     string // the variable with an array's index
-	folder    string // and the one with the folder of the submission
-}
-
-func dialects() []dialect {
-	return []dialect{
-		{scheduler.Slurm, regexp.MustCompile(`^#SBATCH\s(.*)`), "SLURM_ARRAY_TASK_ID", "SLURM_SUBMIT_DIR"},
-		{scheduler.GridEngine, regexp.MustCompile(`^#\$\s*(-.*)`), "SGE_TASK_ID", "SGE_O_WORKDIR"},
-		{scheduler.PBS, regexp.MustCompile(`^\s*#PBS\s(.*)`), "PBS_ARRAY_INDEX", "PBS_O_WORKDIR"},
-	}
-}
-
-// Script is a job script, taken apart.
-type Script struct {
-	Scheduler  string // whose directives it has; empty for none
-	Notes      []string
-	name       string
-	dialect    dialect
-	directives []string
-	body       string // with a blank line for each that was taken out, so that lines keep their numbers
-}
-
-// Parse reads a script. Of one with several schedulers' directives it takes the preferred one's, else the first's.
-func Parse(name, text, preferred string) (*Script, error) {
-	lines := strings.Split(text, "\n")
-	s := &Script{name: name}
-	for _, line := range lines {
-		for _, d := range dialects() {
-			if d.directive.MatchString(line) && (s.Scheduler == "" || d.name == preferred) {
-				s.Scheduler, s.dialect = d.name, d
-			}
-		}
-	}
-	if shell := regexp.MustCompile(`(?m)\A#!.*\b(t?csh)\b|^#(?:\$|PBS).*-S *\S*/(t?csh)\b|^(setenv) \w+ `).FindStringSubmatch(text); shell != nil {
-		return nil, input.Bad(name, fmt.Sprintf(`this is a csh script, and gsub's commands are bash; rewrite it, or start from `+"`gsub init`"+` with command = "csh %s"`, path.Base(name)))
-	}
-	if first, isShebang := strings.CutPrefix(lines[0], "#!"); isShebang {
-		m := regexp.MustCompile(`^\s*(?:\S*/env +)?\S*?(?:ba|da|k)?sh(?: +--login| +-(\w+))*\s*$`).FindStringSubmatch(first)
-		if m == nil || strings.Contains(first, "zsh") || strings.Contains(first, "fish") {
-			return nil, input.Bad(name+":1", fmt.Sprintf("this script is run by %s, and only bash is imported; start from `gsub init`, with a command that runs it", strings.TrimSpace(first)))
-		} else if lines[0] = ""; strings.Trim(m[1], "l") != "" {
-			lines[0] = "set -" + strings.ReplaceAll(m[1], "l", "")
-		}
-	}
-	comment, commands := regexp.MustCompile(`^((?:[^"'#]|"[^"]*"|'[^']*'|\S#)*?)\s+#.*`), false
-	for i, line := range lines {
-		if s.Scheduler == "" {
-			break
-		}
-		switch m := s.dialect.directive.FindStringSubmatch(line); {
-		case m != nil && commands && s.Scheduler != scheduler.GridEngine: // which reads them anywhere
-			s.Notes = append(s.Notes, fmt.Sprintf("line %d stands below a command, where the scheduler does not read it; it stays a comment", i+1))
-		case m != nil:
-			if lines[i] = ""; !strings.HasPrefix(strings.TrimSpace(m[1]), "#") {
-				s.directives = append(s.directives, strings.ReplaceAll(comment.ReplaceAllString(m[1], "$1"), "\t", " "))
-			}
-		case i > 0 && strings.TrimSpace(line) != "" && !strings.HasPrefix(strings.TrimSpace(line), "#"):
-			commands = true
-		}
-	}
-	s.body = strings.Join(lines, "\n")
-	return s, nil
-}
-
 // JobFile returns the job file. The reader is that of the script's scheduler, or nil if it has none.
 func (s *Script) JobFile(reader scheduler.Reader) (string, error) {
-	var r scheduler.Reading
-	var err error
-	if reader != nil {
-		if r, err = reader.Read(s.directives); err != nil {
-			return "", input.Bad(s.name, err.Error())
-		}
+	r, err := s.read(reader)
+	if err != nil {
+		return "", err
 	}
-	b, err := readBody(s.name, s.body, s.dialect.folder, r.GPUs > 0)
+	b, err := readBody(s.name, s.body, s.dialect.folder, r)
 	if err != nil {
 		return "", err
 	}
 	s.explain(r, b)
+	mentioned := func(name string) bool { return regexp.MustCompile(`\b` + name + `\b`).MatchString(s.body) }
+	index := "index"
+	for mentioned(index) && len(r.Indexes) > 0 {
+		index = "array_" + index
+	}
 	var before []string
 	if folder := s.dialect.folder; folder != "" && strings.Contains(b.command, folder) {
 		before = append(before, "export "+folder+"=$GSUB_PROJECT")
 	}
 	if len(r.Indexes) > 0 {
-		before = append(before, "export "+s.dialect.index+"=$index")
+		before = append(before, "export "+s.dialect.index+"=$"+index)
+		if mentioned("PBS_ARRAYID") { // Torque's
+			before = append(before, "export PBS_ARRAYID=$"+index)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Variables)) {
+		// Not exported, since srun would take it for a second request.
+		if value, _ := syntax.Quote(r.Variables[name], syntax.LangBash); mentioned(name) {
+			before = append(before, name+"="+value)
+		}
 	}
 	if r.Dir != "" {
 		before = append(before, `cd "`+regexp.MustCompile("[\"`]|\\$\\(").ReplaceAllString(r.Dir, `\$0`)+`" || exit`)
@@ -157,7 +103,7 @@ func (s *Script) JobFile(reader scheduler.Reader) (string, error) {
 		}
 	})
 	table("sweep", func() {
-		key("grid.index", strings.ReplaceAll(fmt.Sprint(r.Indexes), " ", ", "))
+		key("grid."+index, strings.ReplaceAll(fmt.Sprint(r.Indexes), " ", ", "))
 		key("max_parallel", fmt.Sprint(r.MaxParallel*min(len(r.Indexes), 1)))
 	})
 	table("options", func() {
@@ -169,15 +115,23 @@ func (s *Script) JobFile(reader scheduler.Reader) (string, error) {
 
 // explain notes what the job file does in another way than the script.
 func (s *Script) explain(r scheduler.Reading, b body) {
-	usual := regexp.MustCompile(`^\S+ -(S|j|cwd|tc)\b`)
+	usual, aboutLog := regexp.MustCompile(`^\S+ -(S|j|cwd|tc)\b`), regexp.MustCompile(`^\S+ (-[oe]|--output|--error)`)
 	inProject := r.Dir != "" || b.enters || s.Scheduler == scheduler.Slurm || s.Scheduler == "" || slices.Contains(r.Dropped, "#$ -cwd") || slices.Contains(r.Options, "-l wd")
 	for _, line := range r.Dropped {
 		switch {
 		case strings.Contains(line, " -V"), strings.Contains(line, "--export"):
 			s.Notes = append(s.Notes, "left out "+line+": a job starts from the node's environment; name what it needs in pass_env or [env]")
-		case !usual.MatchString(line):
+		case aboutLog.MatchString(line):
 			s.Notes = append(s.Notes, "left out "+line+": gsub keeps the job's log, which `gsub logs` prints")
+		case !usual.MatchString(line):
+			s.Notes = append(s.Notes, "left out "+line+": gsub decides how its script is submitted")
 		}
+	}
+	if s.Scheduler == scheduler.Slurm && !strings.Contains(strings.Join(s.directives, " "), "--export") {
+		s.Notes = append(s.Notes, "sbatch passed your shell's variables on, but a job starts from the node's environment; name what it needs in pass_env or [env]")
+	}
+	if b.image != "" {
+		s.Notes = append(s.Notes, "in the container, [env] wins over the image's own values, and Python does not see the packages under ~/.local")
 	}
 	if !inProject {
 		s.Notes = append(s.Notes, "the script started in your home; the job starts in the job file's folder")

@@ -151,3 +151,6 @@ func (j *Job) Alone(names, values []string) {
 	j.Resources.CPUs = cmp.Or(j.Resources.CPUs, j.Resources.Ranks)
 	j.Launcher, j.Resources.Nodes, j.Resources.Ranks, j.Sweep, j.Checkpoint = "", 0, 0, Sweep{}, Checkpoint{}
 }
+
+// MaxTasks is the most that a sweep may have.
+const MaxTasks = 100_000

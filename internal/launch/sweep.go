@@ -14,8 +14,6 @@ import (
 	"gsub/scripts"
 )
 
-const taskLimit = 100_000
-
 // readSweep returns the job's tasks.
 func (s *Session) readSweep(j *Job) (scripts.Sweep, error) {
 	typed, place := j.Job.Sweep, j.Job.Place("sweep.grid")
@@ -40,7 +38,7 @@ func (s *Session) readSweep(j *Job) (scripts.Sweep, error) {
 		}
 		s.Warn(warnings)
 	}
-	if sweep.Count() > taskLimit {
+	if sweep.Count() > job.MaxTasks {
 		return sweep, input.Bad(place, "the sweep is over the limit of 100,000 tasks; have each task do several")
 	}
 	for _, name := range sweep.Names {

@@ -35,13 +35,25 @@ func usual(options []directive.Option) Facts {
 func (s *Scheduler) Read(lines []string) (scheduler.Reading, error) {
 	options, err := directive.Parse(lines, prefix, parse)
 	facts, left := s.facts, directive.Unread(slices.Clone(options))
+	var wishes []directive.Option // with a soft request, all of its kind stay as they are, since their order counts
+	var queues []string
+	_, soft := directive.Find(options, "soft")
+	left = slices.DeleteFunc(left, func(o directive.Option) bool {
+		isWish := soft && slices.Contains([]string{"-soft", "-hard", "-q", "-l"}, o.Words[0])
+		if isWish {
+			wishes = append(wishes, o)
+		} else if o.Words[0] == "-q" {
+			queues = append(queues, o.Value)
+		}
+		return isWish || o.Words[0] == "-q"
+	})
 	guessed := len(facts.Complexes) == 0
 	if guessed {
 		facts = usual(options)
 	}
 	c, stated := facts.Choices(), s.config
-	var r scheduler.Request
-	for name, to := range map[string]*string{"N": &r.Name, "q": &r.Queue, cmp.Or(stated.Account, c.Account)[1:]: &r.Account} {
+	r := scheduler.Request{Queue: strings.Join(queues, ",")}
+	for name, to := range map[string]*string{"N": &r.Name, cmp.Or(stated.Account, c.Account)[1:]: &r.Account} {
 		left.Take(name, func(v string) bool { *to = v; return true })
 	}
 	left.Take("h_rt", func(v string) bool { r.Time = directive.ReadClock(v); return r.Time > 0 })
@@ -86,14 +98,14 @@ func (s *Scheduler) Read(lines []string) (scheduler.Reading, error) {
 		r.Memory = readSize(v) * int64(times(cmp.Or(stated.MemoryPer, c.MemoryPer)))
 		return r.Memory > 0
 	})
-	reading := directive.Reading(r, left, prefix, func(o directive.Option) bool {
+	reading, arrayErr := directive.Reading(r, append(left, wishes...), prefix, func(o directive.Option) bool {
 		return owned(o) || slices.Contains([]string{"j", "cwd", "V", "tc"}, o.Name)
-	}, "t")
+	}, directive.Array{Options: []string{"t"}, Variables: [3]string{"SGE_TASK_FIRST", "SGE_TASK_LAST", "SGE_TASK_STEPSIZE"}})
 	limit, _ := directive.Find(options, "tc")
 	if reading.MaxParallel = directive.Count(limit.Value); guessed && slots > 1 && r.Memory+int64(r.GPUs) > 0 {
 		reading.Doubt = "with no Grid Engine to ask, memory is taken to count for each slot and whole GPUs for the job; check memory and gpus"
 	}
-	return reading, err
+	return reading, cmp.Or(err, arrayErr)
 }
 
 // readSize reads MiB. Grid Engine's small letters stand for powers of 1000.

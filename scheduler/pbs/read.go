@@ -18,7 +18,8 @@ func (s *Scheduler) Read(lines []string) (scheduler.Reading, error) {
 	} else if place, _ := directive.Find(options, "place"); r.Nodes > 1 && !arrangement.MatchString(place.Value) {
 		r.Omit = []string{"place"}
 	}
-	return directive.Reading(r, rest, prefix, func(o directive.Option) bool { return owned(o) || o.Name == "j" || o.Name == "V" || o.Name == "t" }, "J", "t"), err
+	reading, arrayErr := directive.Reading(r, rest, prefix, func(o directive.Option) bool { return owned(o) || o.Name == "j" || o.Name == "V" }, directive.Array{Options: []string{"J", "t"}})
+	return reading, cmp.Or(err, arrayErr)
 }
 
 // read works out what options ask of each node, and returns those that it did not put into the request.

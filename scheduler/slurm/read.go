@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,12 +52,33 @@ func readOptions(lines []string) ([]directive.Option, error) {
 func (*Scheduler) Read(lines []string) (scheduler.Reading, error) {
 	options, err := readOptions(lines)
 	r, rest := read(options)
-	if _, stated := directive.Find(options, "nodes"); !stated && slices.ContainsFunc(rest, func(o directive.Option) bool { return o.Flag == "ntasks" || o.Flag == "nodelist" }) {
+	// A raw option replaces all that gsub would write under its name, so those stay raw with it.
+	rest = slices.DeleteFunc(slices.Clone(options), func(o directive.Option) bool { _, kept := directive.Find(rest, o.Name); return !kept })
+	_, nodes := directive.Find(options, "nodes")
+	if _, tasks := directive.Find(options, "ntasks-per-node"); !tasks && r.Nodes > 1 {
+		r.Omit = []string{"ntasks-per-node"}
+	} else if !nodes && slices.ContainsFunc(rest, func(o directive.Option) bool { return o.Flag == "ntasks" || o.Flag == "nodelist" }) {
 		r.Omit = []string{"nodes"} // Slurm works them out
 	}
-	return directive.Reading(r, rest, prefix, func(o directive.Option) bool {
+	reading, arrayErr := directive.Reading(r, rest, prefix, func(o directive.Option) bool {
 		return owned(o) || o.Name == "export" && strings.EqualFold(o.Value, "all")
-	}, "array"), err
+	},
+		directive.Array{Options: []string{"array"}, Variables: [3]string{"SLURM_ARRAY_TASK_MIN", "SLURM_ARRAY_TASK_MAX", "SLURM_ARRAY_TASK_STEP"}})
+	for _, o := range options {
+		name := "SLURM_" + strings.ToUpper(strings.ReplaceAll(o.Flag, "-", "_"))
+		switch o.Flag {
+		case "ntasks":
+			reading.Variables[name], reading.Variables["SLURM_NPROCS"] = o.Value, o.Value
+		case "mem-per-cpu", "mem-per-gpu":
+			reading.Variables[name] = fmt.Sprint(directive.ReadSize(o.Value, "m"))
+		case "ntasks-per-node", "gpus", "gpus-per-node", "gpus-per-task", "cpus-per-gpu":
+			reading.Variables[name] = o.Value
+		}
+		if o.Flag == "gpus" && r.Nodes == 0 && r.GPUs > 1 {
+			reading.Doubt = fmt.Sprintf("the script lets Slurm spread its %d GPUs, and the job asks for them on one node; if they need several, set nodes and gpus", r.GPUs)
+		}
+	}
+	return reading, cmp.Or(err, arrayErr)
 }
 
 // readTime reads any of Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. No limit is 0.
@@ -113,6 +135,8 @@ func read(options []directive.Option) (r scheduler.Request, rest []directive.Opt
 			r.Nodes, r.Ranks = max(r.Nodes, 1), 1
 		} else if r.Ranks == 0 && r.Nodes == 1 {
 			r.Ranks = tasks
+		} else if r.Ranks > 0 && r.Nodes == 0 && tasks%r.Ranks == 0 {
+			r.Nodes = tasks / r.Ranks
 		}
 		return tasks > 0 && tasks == r.Nodes*r.Ranks
 	})

@@ -33,7 +33,7 @@ func TestHeader(t *testing.T) {
 		{request: R{GPUs: 2, GPUType: "a100"}, has: "--gres=gpu:A100:2"},
 		{request: R{GPUs: 1, Options: []string{"--gres=nvme:10"}}, has: "--gres=gpu:1,nvme:10"},
 		{request: R{GPUs: 1, Options: []string{"--gpus-per-node=1 --requeue"}}, has: "--requeue", lack: "--gres"},
-		{request: R{Options: []string{"#SBATCH --comment='a # b'"}, Label: "x"}, has: `"--comment=a # b"`, lack: "gsub:x"},
+		{request: R{Options: []string{"#SBATCH --comment='a # b'"}, Label: "x"}, has: `--comment="a # b"`, lack: "gsub:x"},
 	} {
 		h, err := New(nil, c.config, facts).Header(c.request)
 		if text := strings.Join(h.Lines, "\n"); err != nil || c.has != "" && !slices.Contains(h.Lines, "#SBATCH "+c.has) || c.lack != "" && strings.Contains(text, c.lack) {

@@ -34,6 +34,7 @@ var (
 	word     = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*')+`)
 	quoted   = regexp.MustCompile(`"[^"]*"|'[^']*'`)
 	flag     = regexp.MustCompile(`^--?[A-Za-z@]`)
+	longFlag = regexp.MustCompile(`^--[\w-]+=`)
 	bareWord = regexp.MustCompile(`^[^\s"'#]+$`)
 )
 
@@ -87,8 +88,8 @@ func Lines(prefix string, options []Option) []string {
 	for i, o := range options {
 		lines[i] = prefix
 		for _, w := range o.Words {
-			if !bareWord.MatchString(w) {
-				w = `"` + strings.ReplaceAll(w, `"`, `"'"'"`) + `"`
+			if name := longFlag.FindString(w); !bareWord.MatchString(w) {
+				w = name + `"` + strings.ReplaceAll(w[len(name):], `"`, `"'"'"`) + `"`
 			}
 			lines[i] += " " + w
 		}

@@ -1,6 +1,8 @@
 package directive
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,22 +68,39 @@ func (u *Unread) Take(name string, use func(value string) bool) {
 	}
 }
 
+var arrayForm = regexp.MustCompile(`^(\d+)(?:[\d,:-]*[,-](\d+))?(?::(\d+))?(?:%(\d+))?$`)
+
+// Array is how a scheduler has array jobs: the names of the option, and the variables with the first and last index and the step.
+type Array struct {
+	Options   []string
+	Variables [3]string
+}
+
 // Reading sorts the options that a reader has left: those that make an array, those that have no place in a job of gsub's, and the rest.
-func Reading(r scheduler.Request, rest []Option, prefix string, dropped func(Option) bool, arrays ...string) scheduler.Reading {
-	reading := scheduler.Reading{Request: r}
+func Reading(r scheduler.Request, rest []Option, prefix string, dropped func(Option) bool, array Array) (scheduler.Reading, error) {
+	reading := scheduler.Reading{Request: r, Variables: map[string]string{}}
 	for i, line := range Lines("", rest) {
 		o := rest[i]
 		switch line = strings.TrimSpace(line); {
-		case slices.Contains(arrays, o.Name) && len(Indexes(o.Value)) > 0:
-			_, limit, _ := strings.Cut(o.Value, "%")
-			reading.Indexes, reading.MaxParallel = Indexes(o.Value), Count(limit)
+		case slices.Contains(array.Options, o.Name):
+			m := arrayForm.FindStringSubmatch(o.Value)
+			if reading.Indexes = Indexes(o.Value); m == nil || len(reading.Indexes) == 0 {
+				return reading, Refuse("options", line+" is no array that gsub can read; write its indexes as numbers under a million, like 1-10")
+			}
+			reading.MaxParallel = Count(m[4])
+			for i, value := range []string{m[1], cmp.Or(m[2], m[1]), cmp.Or(m[3], "1")} {
+				reading.Variables[array.Variables[i]] = value
+			}
 		case (o.Name == "chdir" || o.Name == "wd") && o.Value != "":
 			reading.Dir = o.Value
 		case dropped(o):
-			reading.Dropped = append(reading.Dropped, prefix+" "+line)
+			if reading.Dropped = append(reading.Dropped, prefix+" "+line); o.Name == "cwd" {
+				reading.Dir = ""
+			}
 		default:
 			reading.Options = append(reading.Options, line)
 		}
 	}
-	return reading
+	delete(reading.Variables, "")
+	return reading, nil
 }
