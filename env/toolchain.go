@@ -58,7 +58,8 @@ func (w Wheel) parts() (name, version string) {
 // ID names the installed toolchain. Jobs with the same packages share it, wherever their files lie.
 func (t Toolchain) ID() string {
 	var content strings.Builder
-	for _, p := range t.Conda {
+	// The solver's order differs from one solve to the next.
+	for _, p := range slices.SortedFunc(slices.Values(t.Conda), func(a, b Package) int { return strings.Compare(a.SHA256, b.SHA256) }) {
 		content.WriteString(p.SHA256)
 	}
 	for _, w := range t.Pip {

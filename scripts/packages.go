@@ -20,7 +20,7 @@ func localWheels(t env.Toolchain) []env.File {
 func (s Script) packages(b *builder) {
 	var steps []string
 	for _, step := range [][2]string{{"conda", "install_conda"}, {"pip", "install_pip"}, {"archives", "unpack_archives"}, {"cuda", "link_cuda"}} {
-		if b.features[step[0]] {
+		if b.features[step[0]] && (step[0] != "conda" || len(s.Toolchain.Conda) > 0) {
 			steps = append(steps, step[1])
 		}
 	}

@@ -112,7 +112,7 @@ func (s Script) Render() string {
 	s.trainingFeatures(on)
 	containerSettings := s.containerFeatures(&b)
 	on["packed"], on["unpacked"] = on["toolchain"] && s.Packed, on["toolchain"] && !s.Packed
-	on["activation"], on["tool"], on["micromamba"] = on["toolchain"], on["tool"] || on["packed"], on["micromamba"] || on["packed"]
+	on["activation"], on["conda"], on["micromamba"] = on["toolchain"], on["conda"] || on["packed"], on["micromamba"] || on["packed"]
 	on["lock"], on["checksum"] = on["toolchain"] || on["setup"] || on["container"], on["wheels"] || on["archives"] || on["image_input"]
 	on["steps"] = on["setup"] || on["environment"] || on["toolchain"] || on["container"] || on["stage"] || on["checkpoint"]
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -60,6 +61,7 @@ func group(name, usage string, commands ...*cli.Command) *cli.Command {
 
 func usageError(c *cli.Context, err error, _ bool) error {
 	message := strings.Replace(err.Error(), "flag provided but not defined: -", "there is no flag --", 1)
+	message = regexp.MustCompile(`--(.)$`).ReplaceAllString(message, "-$1")
 	return input.Bad("", fmt.Sprintf("%s; see `%s --help`", message, c.Command.HelpName))
 }
 
@@ -137,16 +139,18 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 	for len(words) > 0 && commands != nil {
 		var names []string
 		for _, c := range commands {
-			names = append(names, c.Name)
+			if !c.Hidden {
+				names = append(names, c.Name)
+			}
 		}
-		if i := slices.Index(names, words[0]); i >= 0 {
+		if i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.Name == words[0] }); i >= 0 {
 			path, words, commands = append(path, words[0]), words[1:], commands[i].Subcommands
 		} else if path == nil && (strings.ContainsAny(words[0], "./") || files.Exists(words[0])) {
 			path, commands = []string{"submit"}, nil
 		} else if near := input.Closest(words[0], names); near != "" {
 			return nil, input.Bad("", fmt.Sprintf("%s is not a command; did you mean %s?", words[0], near))
 		} else {
-			return nil, input.Bad("", fmt.Sprintf("%s is not a command or a job file; the commands are %s", words[0], strings.Join(names, ", ")))
+			return nil, input.Bad("", fmt.Sprintf("%s is not a command %s; the commands are %s", words[0], map[bool]string{true: "or a job file", false: "of gsub " + strings.Join(path, " ")}[path == nil], strings.Join(names, ", ")))
 		}
 	}
 	if len(words) == 0 || slices.Contains(flags, "--help") || slices.Contains(flags, "-h") {

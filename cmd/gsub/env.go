@@ -19,6 +19,7 @@ import (
 	"gsub/internal/input"
 	"gsub/internal/launch"
 	"gsub/internal/site"
+	"gsub/internal/workdir"
 	"gsub/scheduler"
 )
 
@@ -27,15 +28,15 @@ func (w *world) envCommand() *cli.Command {
 		w.command(&cli.Command{Name: "list", Usage: "list them", Flags: []cli.Flag{jsonFlag()}}, 0, 0, w.listToolchains),
 		w.command(&cli.Command{
 			Name: "verify", ArgsUsage: "[ID | JOB.toml]", Usage: "check every file; a damaged toolchain is installed again at its next use",
-			Flags: []cli.Flag{jsonFlag()},
+			Flags: []cli.Flag{setFlag(), jsonFlag()},
 		}, 0, 1, w.verifyToolchains),
 		w.command(&cli.Command{
 			Name: "activate", ArgsUsage: "JOB.toml", Usage: `for eval "$(...)": give this shell a job's environment, until gsub_deactivate`,
-			Flags: []cli.Flag{setFlag()},
+			Flags: []cli.Flag{noCheckFlag(), setFlag()},
 		}, 1, 1, w.activate),
 		w.command(&cli.Command{
 			Name: "module", ArgsUsage: "JOB.toml", Usage: "write a modulefile for a job's toolchain",
-			Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE` too"}, setFlag()},
+			Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE` too"}, noCheckFlag(), setFlag()},
 		}, 1, 1, w.writeModule),
 		w.command(&cli.Command{
 			Name: "pack", ArgsUsage: "JOB.toml", Usage: "write a job's toolchain as a SIF that runs by itself",
@@ -102,26 +103,27 @@ func (w *world) packToolchain(c *cli.Context, s *launch.Session) error {
 	return err
 }
 
-func installed(s *launch.Session) (env.Store, []env.Installed, error) {
+func installed(s *launch.Session) (workdir.Dir, []env.Installed, error) {
 	work, err := s.ExistingWork()
+	if err != nil {
+		return "", nil, err
+	}
 	store, all := work.Toolchains(), []env.Installed{}
 	for _, id := range store.IDs() {
-		if t, whole := store.Describe(id); whole && err == nil {
+		if t, whole := store.Describe(id); whole {
 			all = append(all, t)
 		}
 	}
-	return store, all, err
+	for _, id := range work.Images() {
+		if t, ok := work.Packed(id); ok {
+			all = append(all, t.Installed)
+		}
+	}
+	return work, all, nil
 }
 
 func (w *world) listToolchains(c *cli.Context, s *launch.Session) error {
 	_, all, err := installed(s)
-	work, _ := s.FindWork()
-	for _, id := range work.Images() {
-		summary, packed := strings.CutPrefix(work.ImageSource(id), "toolchain ")
-		if info, err := os.Stat(work.Image(id)); err == nil && packed {
-			all = append(all, env.Installed{ID: id, Summary: summary + ", packed", Installed: info.ModTime(), Bytes: info.Size(), Files: 1})
-		}
-	}
 	if err != nil {
 		return err
 	} else if c.Bool("json") {
@@ -138,13 +140,13 @@ func (w *world) listToolchains(c *cli.Context, s *launch.Session) error {
 }
 
 func (w *world) verifyToolchains(c *cli.Context, s *launch.Session) error {
-	store, all, err := installed(s)
+	work, all, err := installed(s)
 	if err != nil {
 		return err
 	}
 	if id := c.Args().First(); id != "" {
 		if strings.Contains(id, ".") {
-			j, err := s.Plan(c.Context, id, launch.Options{Lock: launch.NeverSolve, Anywhere: true})
+			j, err := s.Plan(c.Context, id, launch.Options{Sets: c.StringSlice("set"), Lock: launch.NeverSolve, Anywhere: true})
 			if err != nil {
 				return err
 			}
@@ -162,8 +164,11 @@ func (w *world) verifyToolchains(c *cli.Context, s *launch.Session) error {
 	var rows [][]string
 	var errs []error
 	for _, t := range all {
-		damage := append([]env.Damage{}, store.Verify(t.ID)...)
-		verdicts = append(verdicts, verdict{t.ID, damage})
+		damage, err := s.Verify(c.Context, work, t.ID)
+		if errs = append(errs, err); err != nil && damage == nil {
+			continue
+		}
+		verdicts = append(verdicts, verdict{t.ID, append([]env.Damage{}, damage...)})
 		if len(damage) == 0 {
 			rows = append(rows, []string{t.ID, "whole", fmt.Sprintf("%d files", t.Files)})
 			continue
@@ -171,8 +176,7 @@ func (w *world) verifyToolchains(c *cli.Context, s *launch.Session) error {
 		for _, d := range damage[:min(len(damage), 20)] {
 			rows = append(rows, []string{t.ID, d.Problem, d.File})
 		}
-		errs = append(errs, store.Condemn(t.ID, damage),
-			fmt.Errorf("toolchain %s has %d damaged files; `gsub prepare JOB.toml` installs it again, as does the next submission", t.ID, len(damage)))
+		errs = append(errs, fmt.Errorf("toolchain %s has %d damaged files; `gsub prepare JOB.toml` installs it again, as does the next submission", t.ID, len(damage)))
 	}
 	if c.Bool("json") {
 		return errors.Join(append(errs, w.json().Encode(verdicts))...)
@@ -185,7 +189,7 @@ func (w *world) collectToolchains(c *cli.Context, s *launch.Session) error {
 	if text := c.String("older-than"); text != "" {
 		seconds, err := input.Seconds(text)
 		if err != nil {
-			return input.Bad("--older-than", fmt.Sprintf("%q %v", text, err))
+			return input.Bad("--older-than", fmt.Sprintf("%q is not a length of time; write it like 30d or 12h", text))
 		}
 		cutoff = s.Now().Add(-time.Duration(seconds) * time.Second)
 	}

@@ -157,6 +157,9 @@ func (w *world) listImages(c *cli.Context, s *launch.Session) error {
 	}
 	all, rows := []listed{}, [][]string{{"ID", "ARCH", "SIZE", "CUDA", "SOURCE"}}
 	for _, id := range work.Images() {
+		if _, isToolchain := work.Packed(id); isToolchain {
+			continue
+		}
 		info, err := sif.Inspect(work.Image(id))
 		if err != nil {
 			w.say("warning: " + err.Error())

@@ -27,6 +27,9 @@ func (w *world) initCommand() *cli.Command {
 		Flags: []cli.Flag{outputFlag()},
 	}, 0, 1, func(c *cli.Context, _ *launch.Session) error {
 		path := cmp.Or(c.String("output"), c.Args().First())
+		if c.NArg() > 0 && c.IsSet("output") {
+			return input.Bad("", "name the file once, with -o or without")
+		}
 		return w.writeJobFile(path, starter(filepath.Dir(path)))
 	})
 }

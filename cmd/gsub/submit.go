@@ -77,7 +77,9 @@ func (w *world) accompany(c *cli.Context, s *launch.Session, r *runs.Run) error 
 		return w.finish(c, r.Explain(w.attend(c.Context, s, r)), false)
 	}
 	var follow io.Writer
-	if c.Bool("follow") {
+	if c.Bool("follow") && c.Bool("json") {
+		follow = w.stderr
+	} else if c.Bool("follow") {
 		follow = w.stdout
 	} else if !c.Bool("json") {
 		fmt.Fprintln(w.stdout, r.ID)

@@ -107,7 +107,7 @@ func (s *Session) checkNodes(j *Job) error {
 	}
 	if onHost := j.Packed() && !j.Job.Toolchain.Empty() && j.Job.Container.Image.Kind == ""; onHost && j.Lacks(h.Asked.Queue, func(q site.Queue) bool { return q.NoNamespaces }) {
 		return input.Bad(j.Job.Place("toolchain.packed"), "user namespaces are closed on the nodes, and a packed toolchain needs them; set packed = false, or run it in a [container] under a setuid runtime")
-	} else if onHost && strings.Contains(j.Job.Command.Text, "srun ") {
+	} else if onHost && (strings.Contains(j.Job.Command.Text, "srun ") || slices.Contains(j.Job.Command.Args, "srun")) {
 		s.Warn(input.Problems{{Place: j.Job.Place("command"), Message: "what srun starts does not see a packed toolchain; use launcher in its place"}})
 	}
 	if j.Job.Container.Image.Kind != "" && len(s.site.ContainerModules) == 0 && j.Lacks(h.Asked.Queue, func(q site.Queue) bool { return q.NoNamespaces && !q.Setuid }) {

@@ -109,8 +109,9 @@ func (s *Session) collectable(work workdir.Dir) []Collected {
 	for _, id := range work.Images() {
 		file, aside := work.Image(id), work.Root("images", ".gsub-"+id)
 		if info, err := os.Stat(file); err == nil {
+			packed, _ := work.Packed(id)
 			all = append(all, Collected{
-				ID: id, Summary: strings.TrimSpace(strings.Replace("image "+work.ImageSource(id), "image toolchain", "packed", 1)), Bytes: info.Size(), made: info.ModTime(),
+				ID: id, Summary: cmp.Or(packed.Summary, strings.TrimSpace("image "+work.ImageSource(id))), Bytes: info.Size(), made: info.ModTime(),
 				busy: func() bool { return false },
 				withdraw: func() (func() error, error) {
 					return func() error { return os.Rename(aside, file) }, os.Rename(file, aside)

@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"gsub/env"
 	"gsub/internal/files"
 	"gsub/internal/input"
 	"gsub/internal/lock"
+	"gsub/internal/proc"
+	"gsub/internal/workdir"
 	"gsub/scripts"
 	"gsub/sif"
 )
@@ -23,6 +28,29 @@ func (j *Job) use(t env.Toolchain) {
 	}
 }
 
+// Verify checks every byte of a toolchain, and sees to it that a damaged one is made again.
+func (s *Session) Verify(ctx context.Context, work workdir.Dir, id string) ([]env.Damage, error) {
+	packed, ok := work.Packed(id)
+	if store := work.Toolchains(); !ok {
+		if damage := store.Verify(id); len(damage) > 0 {
+			return damage, store.Condemn(id, damage)
+		}
+		return nil, nil
+	}
+	file, err := os.Open(work.Image(id))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	cmd := exec.CommandContext(ctx, "cksum")
+	cmd.Stdin = io.NewSectionReader(file, workdir.PackedHeader, packed.Bytes)
+	sum, _, err := proc.Output(s.Run, cmd)
+	if err != nil || strings.TrimSpace(sum) == packed.Checksum {
+		return nil, err
+	}
+	return []env.Damage{{File: file.Name(), Problem: "changed"}}, os.Remove(file.Name())
+}
+
 // Pack writes the job's toolchain, which must be a packed one, as an image that runs by itself.
 func (s *Session) Pack(ctx context.Context, j *Job, out string) error {
 	if j.Script.ToolchainID == "" {
@@ -30,7 +58,7 @@ func (s *Session) Pack(ctx context.Context, j *Job, out string) error {
 	} else if !files.WritableDir(filepath.Dir(out)) {
 		return input.Bad(out, "cannot write this file; name one in a folder of yours")
 	}
-	j.Script.Setup = scripts.Command{}
+	j.Script.Setup, j.checked = scripts.Command{}, true // the image has no use for modules
 	if err := s.Prepare(ctx, j); err != nil {
 		return err
 	}

@@ -160,6 +160,8 @@ func (s *Session) planSoftware(ctx context.Context, j *Job, spec env.Spec, refus
 		return spec.Check(j.target)
 	} else if err := s.planImage(ctx, j, !spec.Empty()); err != nil || spec.Empty() {
 		return err
+	} else if j.Packed() && j.target.Arch != "x86_64" {
+		return input.Bad(j.Job.Place("toolchain.packed"), "a toolchain cannot be packed for "+j.target.Arch+", since conda-forge has no squashfuse for it; set packed = false")
 	}
 	toolchain, err := s.resolve(ctx, j, spec)
 	if s.NoCheck && errors.As(err, new(*env.Error)) {

@@ -52,7 +52,7 @@ func (p Plan) Misfits(r scheduler.Request, v scheduler.Verdict) []scheduler.Requ
 			other := others[max(i, 0)]
 			message += fmt.Sprintf("; %s %s, so set queue = %q", other.Name, m.allows(other), other.Name)
 		} else {
-			message += m.otherwise(all)
+			message += strings.Replace(m.otherwise(all), "no queue", map[bool]string{true: "no interactive queue", false: "no queue"}[best.Interactive], 1)
 		}
 		misfits = append(misfits, scheduler.RequestError{Field: m.field, Message: message})
 	}

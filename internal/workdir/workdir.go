@@ -43,9 +43,10 @@ func (d Dir) ImageSource(id string) string {
 	return string(text)
 }
 
-// HasToolchain reports whether a toolchain is there to be used, unpacked or packed. A packed one is kept as an image.
+// HasToolchain reports whether a toolchain is there to be used, unpacked or packed.
 func (d Dir) HasToolchain(id string) bool {
-	return d.Toolchains().Ready(id) || files.Exists(d.Image(id))
+	packed, _ := d.Packed(id)
+	return packed.Whole || d.Toolchains().Ready(id)
 }
 
 // Images lists the images' ids.

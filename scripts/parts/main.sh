@@ -18,7 +18,7 @@ finish() { # the exit record is there because accounting is often late or absent
   # Grid Engine may start the next attempt before it stops this one. #: gridengine checkpoint
   [[ ! $_pid || $_node || ! $GSUB_ATTEMPT || $(<"$_run/attempt") == "$GSUB_ATTEMPT" ]] || _run='' _pid='' #: gridengine checkpoint
   [[ ! $_pid || ! $GSUB_LOCAL ]] || stage_out #: stage_out
-  [[ ! -f $_tmp/pack/daemons ]] || xargs kill -KILL <"$_tmp/pack/daemons" 2>/dev/null #: packed !container
+  [[ ! -f $_tmp/.pack/daemons ]] || xargs kill -KILL <"$_tmp/.pack/daemons" 2>/dev/null #: packed !container
   [[ ! $_tmp ]] || chmod -R u+rwX "$_tmp/" # an unpacked image has closed folders #: container
   [[ ! $_pid || $_node ]] || run_again #: checkpoint
   [[ $_stop ]] || rm -rf "${_litter[@]}"

@@ -350,44 +350,68 @@ setup_once() {
   echo "${_setup_id#*=}" >"$_stamp"
 }
 
-# A packed toolchain is a SIF: the few programs that open it at 4 KiB, and a squashfs at 8 MiB. Its prefix is always /media/gsub.
-toolchain_ready() { _packed=$_root/images/$_toolchain.sif _prefix=/media/gsub; [[ -s $_packed ]]; }
+# A packed toolchain is a SIF: a note at 2 KiB, the few programs that open it at 4 KiB, and a squashfs at 8 MiB. Its prefix is always /media/gsub.
+toolchain_ready() { # its header has its size
+  _packed=$_root/images/$_toolchain.sif _prefix=/media/gsub
+  [[ -s $_packed ]] && (($(od -An -tu8 -j120 -N8 "$_packed" 2>/dev/null) + 4096 == $(stat -c %s "$_packed")))
+}
 
-install_toolchain() { # on this host's own disk, in a namespace where that is /media
+cover_media() { # MOUNT_ARGUMENTS: in a private namespace, where /media keeps what the host has there
+  local entry
+  { cd /media && mount "$@" /media; } || die "could not mount on /media of $HOSTNAME"
+  for entry in *; do [[ ! -d $entry || $entry == gsub ]] || { mkdir "/media/$entry" && mount --no-canonicalize --rbind "./$entry" "/media/$entry"; }; done
+}
+
+install_toolchain() { # on this host's own disk
   toolchain_ready && return
+  unshare -Urm true || die "user namespaces are closed on $HOSTNAME, and packing a toolchain needs them; set packed = false"
   say "installing and packing toolchain $_toolchain ($_summary)"; mkdir -p "$_root/images"
-  _dir=$(mktemp -d "$TMPDIR/pack.XXXXXX") _file=$_root/images/.gsub-$HOSTNAME-$BASHPID _litter=("$_dir" "$_file")
-  { declare -f; printf '_summary=%q; mount --bind %q /media && pack %q\n' "$_summary" "$_dir" "$_file"; } >"$_dir/script"
-  { mamba --version >/dev/null && GSUB_MICROMAMBA=${GSUB_MICROMAMBA:-$_root/bin/micromamba} unshare -Urm "$BASH" "$_dir/script" &&
-    printf 'toolchain %s' "$_summary" >"${_packed%.sif}.source" && mv -f "$_file" "$_packed"; } ||
-    die "could not pack the toolchain on $HOSTNAME, which needs user namespaces, and room for it in $TMPDIR. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare)}"
+  _dir=$(mktemp -d "$_tmp/pack.XXXXXX") _file=$_root/images/.gsub-$HOSTNAME-$BASHPID _litter=("$_dir" "$_file")
+  { declare -f; printf '_summary=%q; cover_media --bind %q; pack %q\n' "$_summary" "$_dir" "$_file"; } >"$_dir/script"
+  { mamba --version >/dev/null && GSUB_MICROMAMBA=${GSUB_MICROMAMBA:-$_root/bin/micromamba} unshare -Urm "$BASH" "$_dir/script" && mv -f "$_file" "$_packed"; } ||
+    die "could not pack the toolchain in $_tmp on $HOSTNAME, for the reason above. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare)}"
+}
+
+install_packers() { # these run on glibc 2.17, and this libfuse answers a question about birth times
+  _prefix=$_root/packers conda=(
+    libfuse-3.10.4-h1869db9_1.tar.bz2#sha256:83fec6e695f6ef7388aa4382174f34f19fad79e987cf52ea78060229f478260a
+    liblzma-5.8.3-hb03c661_1.conda#sha256:9787df8c22a59c9a70d3e5a10db9ad663485e75e9ccc3f09bd092cb7b95e0dab
+    libzlib-1.3.2-h25fd6f3_3.conda#sha256:eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736
+    lz4-c-1.10.0-hee9eb32_2.conda#sha256:b8c0e930183e6b7f83cd35ace102f2b8c2f0faae41dc05255dc72f247dfc556a
+    lzo-2.10-hebe6cf0_1003.conda#sha256:a0a1400198e5302d8367f2ed53437ee3cc41dbc463cb481921ce765578780b7a
+    squashfs-tools-4.7.5-h7b2cdf3_0.conda#sha256:26ff56e6971967fb3db558522bd7c48be138a6dd4d89a3f0d1da7fc193f2fa85
+    squashfuse-0.6.1-hc12fc2f_0.conda#sha256:03bbf90fc76933b755a23750f05debbc2a18b23428b66da0368b486b5ad5069b
+    util-linux-2.40.4-py313h8dd2213_0.conda#sha256:aa6e54ce6acc3f17135192e44f3fd879ea68917ef4a38c4c6887c6fa713b4023
+    zstd-1.5.7-hb78ec9c_7.conda#sha256:47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60
+  )
+  conda=("${conda[@]/#/conda-forge/linux-64/}"); install_conda
 }
 
 bytes() { local width=$1 n i; shift; for n; do for ((i = 0; i < width; i++)); do printf '%b' "\\x$(printf %02x $((n >> 8 * i & 255)))"; done; done; } # WIDTH NUMBER...
 pack() { # FILE
-  local arch=02 libraries tools size
-  _root=/media _prefix=/media/gsub; mkdir -p /media/toolchains/tmp && cd /media/toolchains/tmp && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
-  use_tool unshare 'util-linux>=2.38' squashfuse libfuse=3.10 'squashfs-tools>=4.5' & tools=$!
-  packages && build_toolchain && mkdir "$_prefix/.gsub"; size=$?; wait "$tools" && ((size == 0)) || return
+  local lib libraries tools size
+  _root=/media/.gsub; mkdir -p "$_root/toolchains/tmp" && cd "$_root/toolchains/tmp" && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
+  install_packers && _prefix=/media/gsub && packages && build_toolchain && mkdir "$_prefix/.gsub" && cd "$_root/packers" || return
   # Python could not save its bytecode later.
-  [[ ! -x $_prefix/bin/python ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$_prefix"/lib/python3*/
-  echo "$_summary" >"$_prefix/.gsub/summary"; cd /media/tools/unshare && : >"$1" &&
-    bin/mksquashfs "$_prefix" "$1" -offset 8M -noappend -all-root -no-xattrs -comp zstd -Xcompression-level 3 -processors 4 -mem 512M -quiet -no-progress >/dev/null || return
+  for lib in "$_prefix"/lib/python3*; do [[ -L $lib || ! -d $lib ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$lib"; done
+  echo "$_summary" >"$_prefix/.gsub/summary"
+  bin/mksquashfs "$_prefix" "$1" -offset 8M -noappend -all-root -no-xattrs -comp zstd -Xcompression-level 1 -processors 4 -mem 512M -quiet -no-progress >/dev/null || return
   mapfile -t libraries < <(ldd bin/{squashfuse_ll,unsquashfs,unshare} | sed -n 's|.*=> /media/.*/\(lib/[^ ]*\) .*|\1|p' | sort -u)
-  tar -chzf /media/tools.tgz bin/{squashfuse_ll,unsquashfs,unshare} "${libraries[@]}" && dd if=/media/tools.tgz of="$1" bs=4096 seek=1 conv=notrunc 2>/dev/null || return
-  case $HOSTTYPE in aarch64) arch=04 ;; p*64le) arch=06 ;; esac; tools=$(stat -c %s /media/tools.tgz) size=$(stat -c %s "$1")
+  tar -chzf tools.tgz bin/{squashfuse_ll,unsquashfs,unshare} "${libraries[@]}" && dd if=tools.tgz of="$1" bs=4096 seek=1 conv=notrunc 2>/dev/null || return
+  tools=$(stat -c %s tools.tgz) size=$(stat -c %s "$1")
   {
-    printf '#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0%s\0%s\0' 01 "$arch"; bytes 8 0 0 0 0 0 2 128 1170 4096 $((size - 4096))
-    bytes 4 16388; bytes 1 1; bytes 4 1 $((0xf0000001)) 0; bytes 8 $((8 << 20)) $((size - (8 << 20))) $((size - 4096 - tools)) 0 0 0 0; head -c 128 /dev/zero; bytes 4 1 2; printf %s "$arch"; head -c 374 /dev/zero
-    bytes 4 16391; bytes 1 1; bytes 4 2 $((0xf0000001)) 0; bytes 8 4096 "$tools" "$tools" 0 0 0 0; printf tools.tgz; head -c 503 /dev/zero
+    printf '#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0%s\0%s\0' 01 02; bytes 8 0 0 0 0 0 2 128 1170 4096 $((size - 4096))
+    bytes 4 16388; bytes 1 1; bytes 4 1 $((0xf0000001)) 0; bytes 8 $((8 << 20)) $((size - (8 << 20))) $((size - 4096 - tools)) 0 0 0 0; head -c 128 /dev/zero; bytes 4 1 2; printf 02; head -c 374 /dev/zero
+    bytes 4 16391; bytes 1 1; bytes 4 2 $((0xf0000001)) 0; bytes 8 4096 "$tools" "$tools" 0 0 0 0; printf tools.tgz; head -c 1253 /dev/zero
+    printf 'gsub toolchain\n%s\n%s\n' "$_summary" "$({ head -c 4096 >/dev/null; cksum; } <"$1")"
   } | dd of="$1" conv=notrunc 2>/dev/null
 }
 
-open_toolchain() { # [unpack]
-  _pack=$TMPDIR/pack
-  [[ -d $_pack ]] || { mkdir "$_pack" && head -c 8M "$_packed" | tail -c +4097 | tar -xz -C "$_pack"; } || die "$_packed is damaged; remove it, and prepare the job again"
-  [[ ! $1 || -d $_pack/files ]] || { say "unpacking the toolchain in $TMPDIR, since it cannot be mounted on $HOSTNAME"; "$_pack/bin/unsquashfs" -no-xattrs -o 8M -d "$_pack/files" "$_packed" >/dev/null; } ||
-    die "could not unpack the toolchain in $TMPDIR"
+open_toolchain() { # [unpack]: in a hidden folder, since a job may empty its TMPDIR
+  _pack=$_tmp/.pack
+  [[ -d $_pack ]] || { mkdir "$_pack" && head -c 8M "$_packed" | tail -c +4097 | tar -xz -C "$_pack"; } || die "could not open $_packed in $_tmp; gsub env verify finds damage"
+  [[ ! $1 || -d $_pack/files ]] || { say "unpacking the toolchain in $_tmp, since it cannot be mounted on $HOSTNAME"; "$_pack/bin/unsquashfs" -no-xattrs -o 8M -d "$_pack/files" "$_packed" >/dev/null; } ||
+    die "could not unpack $_packed in $_tmp, which may lack room; gsub env verify finds damage"
 }
 
 bind_toolchain() { # only Apptainer 1.4 and later mount zstd
@@ -461,20 +485,6 @@ link_cuda() ( # CUDA_HOME in the classic layout. Wheels that bring their own CUD
   find "$_prefix/lib" -regextype egrep -regex '.*/site-packages/.*/lib(cu(blas|dart|dnn|fft|pti|rand|solver|sparse)|nccl|nvrtc|nvJitLink)\.so[.0-9]*' -printf '%h:\n' |
     sort -u | tr -d '\n' >"$_prefix/cuda/wheels"
 ) 2>/dev/null
-
-use_tool() { # PROGRAM PACKAGE...: one of gsub's own, from conda-forge
-  _tool=$_root/tools/$1/bin/$1 _packages=("${@:2}")
-  "$_tool" --version &>/dev/null || locked "$_root/tools/$1.lock" install_tool || exit
-}
-install_tool() {
-  "$_tool" --version &>/dev/null && return
-  say "installing ${_packages[*]}"
-  new=$(mktemp -u "${_tool%/bin/*}.XXXXXX") channel=${GSUB_MIRROR:+${GSUB_MIRROR%/}/}conda-forge _litter=("$new" "$new.tmp")
-  [[ ! -d $GSUB_MIRROR/noarch ]] || channel=$GSUB_MIRROR
-  { mkdir "$new.tmp" && cd "$new.tmp" && TMPDIR=$PWD CONDA_PKGS_DIRS=pkgs mamba create -y -p "$new" --override-channels -c "$channel" "${_packages[@]}" >/dev/null 2>log &&
-    ln -s "${new##*/}" link; } || { tail -n 12 log >&2; die "could not install ${_packages[*]} on $HOSTNAME${_run:+; if nodes have no network, first run this script on the login node with the argument prepare. If only the login node has a container runtime: gsub site set container_runtime install}"; }
-  _litter=("$new.tmp"); mv -T link "${_tool%/bin/*}"
-}
 
 find_runtime() {
   load_modules "${_runtime_modules[@]}"

@@ -1,0 +1,40 @@
+package workdir
+
+import (
+	"encoding/binary"
+	"io"
+	"os"
+	"strings"
+
+	"gsub/env"
+)
+
+// PackedHeader is the length of a packed toolchain's header. The job's script writes it.
+const PackedHeader = 4096
+
+// Packed is a toolchain that is one file, kept among the images.
+type Packed struct {
+	env.Installed
+	Whole    bool   // it has the size that it was made with
+	Checksum string // what cksum said of all after the header
+}
+
+// Packed reads an image's header, and reports whether it is a packed toolchain's.
+func (d Dir) Packed(id string) (Packed, bool) {
+	file, err := os.Open(d.Image(id))
+	if err != nil {
+		return Packed{}, false
+	}
+	defer file.Close()
+	header := make([]byte, PackedHeader)
+	_, _ = io.ReadFull(file, header) // a short one has no note
+	note := strings.Split(string(header[2048:]), "\n")
+	info, err := file.Stat()
+	if err != nil || len(note) < 4 || note[0] != "gsub toolchain" {
+		return Packed{}, false
+	}
+	return Packed{
+		Installed: env.Installed{ID: id, Summary: note[1] + ", packed", Prefix: "/media/gsub", Files: 1, Bytes: info.Size(), Installed: info.ModTime()},
+		Whole:     int64(binary.LittleEndian.Uint64(header[120:])) == info.Size()-PackedHeader, Checksum: note[2],
+	}, true
+}
