@@ -392,10 +392,12 @@ pack() { # FILE
   local lib libraries tools size
   _root=/media/.gsub; mkdir -p "$_root/toolchains/tmp" && cd "$_root/toolchains/tmp" && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
   install_packers && _prefix=/media/gsub && packages && build_toolchain && mkdir "$_prefix/.gsub" && cd "$_root/packers" || return
+  rm -rf "$_root/cache" &
   # Python could not save its bytecode later.
   for lib in "$_prefix"/lib/python3*; do [[ -L $lib || ! -d $lib ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$lib"; done
   echo "$_summary" >"$_prefix/.gsub/summary"
   bin/mksquashfs "$_prefix" "$1" -offset 8M -noappend -all-root -no-xattrs -comp zstd -Xcompression-level 1 -processors 4 -mem 512M -quiet -no-progress >/dev/null || return
+  rm -rf "$_prefix" &
   mapfile -t libraries < <(ldd bin/{squashfuse_ll,unsquashfs,unshare} | sed -n 's|.*=> /media/.*/\(lib/[^ ]*\) .*|\1|p' | sort -u)
   tar -chzf tools.tgz bin/{squashfuse_ll,unsquashfs,unshare} "${libraries[@]}" && dd if=tools.tgz of="$1" bs=4096 seek=1 conv=notrunc 2>/dev/null || return
   tools=$(stat -c %s tools.tgz) size=$(stat -c %s "$1")
@@ -404,7 +406,7 @@ pack() { # FILE
     bytes 4 16388; bytes 1 1; bytes 4 1 $((0xf0000001)) 0; bytes 8 $((8 << 20)) $((size - (8 << 20))) $((size - 4096 - tools)) 0 0 0 0; head -c 128 /dev/zero; bytes 4 1 2; printf 02; head -c 374 /dev/zero
     bytes 4 16391; bytes 1 1; bytes 4 2 $((0xf0000001)) 0; bytes 8 4096 "$tools" "$tools" 0 0 0 0; printf tools.tgz; head -c 1253 /dev/zero
     printf 'gsub toolchain\n%s\n%s\n' "$_summary" "$({ head -c 4096 >/dev/null; cksum; } <"$1")"
-  } | dd of="$1" conv=notrunc 2>/dev/null
+  } | dd of="$1" conv=notrunc 2>/dev/null && wait
 }
 
 open_toolchain() { # [unpack]: in a hidden folder, since a job may empty its TMPDIR
