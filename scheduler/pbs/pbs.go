@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"gsub/internal/proc"
 	"gsub/scheduler"
 	"gsub/scheduler/internal/directive"
@@ -34,7 +36,8 @@ func (*Scheduler) Test(context.Context, scheduler.Submission) (scheduler.Verdict
 func quote(words ...string) string {
 	var quoted []string
 	for _, word := range words {
-		quoted = append(quoted, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+		text, _ := syntax.Quote(word, syntax.LangBash) // fails only for NUL, which no path has
+		quoted = append(quoted, text)
 	}
 	return strings.Join(quoted, " ")
 }

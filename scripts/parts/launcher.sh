@@ -53,6 +53,7 @@ spread() { # the first node makes a folder through which the nodes hear of signa
 listen() { # the first node stops all ranks once one has failed; the others do as it says
   local heard=0 lines stopping='' how name last
   trap '' USR1 USR2
+  [[ $_node ]] || trap 'echo "signal TERM" >>"$GSUB_LAUNCH/signals"' EXIT # PBS's TERM ends this loop, and reaches no other node #: pbs nodes
   while sleep 0.3; do
     mapfile -t -s "$heard" lines <"$GSUB_LAUNCH/signals"; ((heard += ${#lines[@]}))
     for how in "${lines[@]}"; do

@@ -17,7 +17,7 @@ start_node() { # NUMBER HOST: runs this script there, with what the job has here
   unset SLURM_{CPUS,TRES}_PER_TASK SLURM_NTASKS_PER_NODE; export -n HOSTNAME #: slurm
   srun --nodelist="$2" --nodes=1 --ntasks=1 --cpus-per-task="$_cpus" --mpi=none --quiet /bin/bash script run "./$1/context" node </dev/null #: slurm
   qrsh -inherit -nostdin -noshell -cwd "$2" /bin/bash script run "./$1/context" node #: gridengine
-  pbs_tmrsh "$2" /bin/bash "$PWD/script" run "$PWD/$1/context" node #: pbs
+  (trap '' TERM; exec pbs_tmrsh "$2" /bin/bash "$PWD/script" run "$PWD/$1/context" node) # or a cancel would kill that node's part before it has tidied up #: pbs
   code=$? why=$(cat "$1/error" 2>/dev/null)
   ((code == 0)) || echo "$code ${why:-the part of the job on $2 ended with status $code}" >>failed
 }

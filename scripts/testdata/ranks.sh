@@ -161,6 +161,7 @@ spread() { # the first node makes a folder through which the nodes hear of signa
 listen() { # the first node stops all ranks once one has failed; the others do as it says
   local heard=0 lines stopping='' how name last
   trap '' USR1 USR2
+  [[ $_node ]] || trap 'echo "signal TERM" >>"$GSUB_LAUNCH/signals"' EXIT # PBS's TERM ends this loop, and reaches no other node
   while sleep 0.3; do
     mapfile -t -s "$heard" lines <"$GSUB_LAUNCH/signals"; ((heard += ${#lines[@]}))
     for how in "${lines[@]}"; do
@@ -191,7 +192,7 @@ start_node() { # NUMBER HOST: runs this script there, with what the job has here
     echo '[[ ! $_secrets ]] || source "$_secrets"; cd "$GSUB_PROJECT" || die "$HOSTNAME cannot see $GSUB_PROJECT"'
   } >"$GSUB_LAUNCH/$1/context"
   cd "$GSUB_LAUNCH" && export TMPDIR=${_first_tmp:-/tmp}
-  pbs_tmrsh "$2" /bin/bash "$PWD/script" run "$PWD/$1/context" node
+  (trap '' TERM; exec pbs_tmrsh "$2" /bin/bash "$PWD/script" run "$PWD/$1/context" node) # or a cancel would kill that node's part before it has tidied up
   code=$? why=$(cat "$1/error" 2>/dev/null)
   ((code == 0)) || echo "$code ${why:-the part of the job on $2 ended with status $code}" >>failed
 }
