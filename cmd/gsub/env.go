@@ -176,7 +176,7 @@ func (w *world) verifyToolchains(c *cli.Context, s *launch.Session) error {
 		for _, d := range damage[:min(len(damage), 20)] {
 			rows = append(rows, []string{t.ID, d.Problem, d.File})
 		}
-		errs = append(errs, fmt.Errorf("toolchain %s has %d damaged files; `gsub prepare JOB.toml` installs it again, as does the next submission", t.ID, len(damage)))
+		errs = append(errs, fmt.Errorf("toolchain %s is damaged, in %d of its files; `gsub prepare JOB.toml` installs it again, as does the next submission", t.ID, len(damage)))
 	}
 	if c.Bool("json") {
 		return errors.Join(append(errs, w.json().Encode(verdicts))...)

@@ -369,7 +369,7 @@ install_toolchain() { # on this host's own disk
   _dir=$(mktemp -d "$_tmp/pack.XXXXXX") _file=$_root/images/.gsub-$HOSTNAME-$BASHPID _litter=("$_dir" "$_file")
   { declare -f; printf '_summary=%q; cover_media --bind %q; pack %q\n' "$_summary" "$_dir" "$_file"; } >"$_dir/script"
   { mamba --version >/dev/null && GSUB_MICROMAMBA=${GSUB_MICROMAMBA:-$_root/bin/micromamba} unshare -Urm "$BASH" "$_dir/script" && mv -f "$_file" "$_packed"; } ||
-    die "could not pack the toolchain in $_tmp on $HOSTNAME, for the reason above. ${_run:+If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare)}"
+    die "could not pack the toolchain in $_tmp on $HOSTNAME, for the reason above${_run:+. If nodes have no network, first run this script on the login node with the argument prepare (or gsub prepare)}"
 }
 
 install_packers() { # these run on glibc 2.17, and this libfuse answers a question about birth times
@@ -392,21 +392,22 @@ pack() { # FILE
   local lib libraries tools size
   _root=/media/.gsub; mkdir -p "$_root/toolchains/tmp" && cd "$_root/toolchains/tmp" && export TMPDIR=$PWD TMP=$PWD TEMP=$PWD || return
   install_packers && _prefix=/media/gsub && packages && build_toolchain && mkdir "$_prefix/.gsub" && cd "$_root/packers" || return
+  mapfile -t libraries < <(ldd bin/{squashfuse_ll,unsquashfs,unshare} | sed -n 's|.*=> /media/.*/\(lib/[^ ]*\) .*|\1|p' | sort -u)
+  tar -chzf tools.tgz bin/{squashfuse_ll,unsquashfs,unshare} "${libraries[@]}" || return
   rm -rf "$_root/cache" &
   # Python could not save its bytecode later.
   for lib in "$_prefix"/lib/python3*; do [[ -L $lib || ! -d $lib ]] || "$_prefix/bin/python" -m compileall -qq -j 4 -x '/(tests?|testing/_internal)/' "$lib"; done
-  echo "$_summary" >"$_prefix/.gsub/summary"
-  bin/mksquashfs "$_prefix" "$1" -offset 8M -noappend -all-root -no-xattrs -comp zstd -Xcompression-level 1 -processors 4 -mem 512M -quiet -no-progress >/dev/null || return
+  wait "$!"; echo "$_summary" >"$_prefix/.gsub/summary"
+  bin/mksquashfs "$_prefix" "$1" -offset 8M -noappend -all-root -no-xattrs -comp zstd -Xcompression-level 1 -processors 4 -mem 512M -quiet -no-progress >/dev/null &&
+    dd if=tools.tgz of="$1" bs=4096 seek=1 conv=notrunc 2>/dev/null || return
   rm -rf "$_prefix" &
-  mapfile -t libraries < <(ldd bin/{squashfuse_ll,unsquashfs,unshare} | sed -n 's|.*=> /media/.*/\(lib/[^ ]*\) .*|\1|p' | sort -u)
-  tar -chzf tools.tgz bin/{squashfuse_ll,unsquashfs,unshare} "${libraries[@]}" && dd if=tools.tgz of="$1" bs=4096 seek=1 conv=notrunc 2>/dev/null || return
   tools=$(stat -c %s tools.tgz) size=$(stat -c %s "$1")
   {
     printf '#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0%s\0%s\0' 01 02; bytes 8 0 0 0 0 0 2 128 1170 4096 $((size - 4096))
     bytes 4 16388; bytes 1 1; bytes 4 1 $((0xf0000001)) 0; bytes 8 $((8 << 20)) $((size - (8 << 20))) $((size - 4096 - tools)) 0 0 0 0; head -c 128 /dev/zero; bytes 4 1 2; printf 02; head -c 374 /dev/zero
     bytes 4 16391; bytes 1 1; bytes 4 2 $((0xf0000001)) 0; bytes 8 4096 "$tools" "$tools" 0 0 0 0; printf tools.tgz; head -c 1253 /dev/zero
     printf 'gsub toolchain\n%s\n%s\n' "$_summary" "$({ head -c 4096 >/dev/null; cksum; } <"$1")"
-  } | dd of="$1" conv=notrunc 2>/dev/null && wait
+  } | dd of="$1" conv=notrunc 2>/dev/null && wait "$!"
 }
 
 open_toolchain() { # [unpack]: in a hidden folder, since a job may empty its TMPDIR
