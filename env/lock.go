@@ -157,3 +157,5 @@ func (l Lock) String() string {
 	}
 	return b.String()
 }
+
+var packageFile = regexp.MustCompile(`^[\w-]+/[\w.+-]+-[\w.+!]+-[\w.+]+\.(?:conda|tar\.bz2)$`)

@@ -38,11 +38,10 @@ type Wheel struct {
 	SHA256      []string `toml:"sha256"` // of each file that fits the platform
 }
 
-var packageFile = regexp.MustCompile(`^[\w-]+/([\w.+-]+)-([\w.+!]+)-([\w.+]+)\.(?:conda|tar\.bz2)$`)
-
 func (p Package) parts() (name, version, build string) {
-	if m := packageFile.FindStringSubmatch(p.File); m != nil {
-		return m[1], m[2], m[3]
+	fields := strings.Split(strings.TrimSuffix(strings.TrimSuffix(path.Base(p.File), ".conda"), ".tar.bz2"), "-")
+	if n := len(fields); n >= 3 {
+		return strings.Join(fields[:n-2], "-"), fields[n-2], fields[n-1]
 	}
 	return "", "", ""
 }
