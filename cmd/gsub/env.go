@@ -170,7 +170,7 @@ func (w *world) verifyToolchains(c *cli.Context, s *launch.Session) error {
 		}
 		verdicts = append(verdicts, verdict{t.ID, append([]env.Damage{}, damage...)})
 		if len(damage) == 0 {
-			rows = append(rows, []string{t.ID, "whole", fmt.Sprintf("%d files", t.Files)})
+			rows = append(rows, []string{t.ID, "whole", fmt.Sprint(t.Files, map[bool]string{true: " file", false: " files"}[t.Files == 1])})
 			continue
 		}
 		for _, d := range damage[:min(len(damage), 20)] {
