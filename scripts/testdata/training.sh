@@ -302,5 +302,6 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ ! $_run ]] || { listen &>/dev/null & _helpers+=($!); }
   { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
   [[ ! $_run || $_node ]] || await_nodes
+  [[ $_stop$_node || ! $_run ]] || sleep 1 # the scheduler's TERM may reach the command first, which would pass for the job's own end
 }
 main "$@"
