@@ -189,6 +189,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   # The scheduler signals every process, this sleep too, and a second TERM would cut a checkpoint short.
   sleep infinity &>/dev/null & _helpers+=($!)
   trap "_stop=\${_stop:-SIGTERM}; hurry &>/dev/null & _helpers+=(\$!); sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
-  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
+  while wait "$_pid"; _code=$?; kill -0 "$_pid"; do :; done 2>/dev/null # a trap cuts a wait short
+  { ((_code < 128)) || jobs -pr | grep -qx "$_pid" || { wait "$_pid"; _code=$?; }; } 2>/dev/null # bash may miss an end that comes with a signal, and would wait for ever
 }
 main "$@"

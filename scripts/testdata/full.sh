@@ -245,7 +245,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   trap "trap '' USR2; _stop=\${_stop:-qdel}; signal TERM $_pid; hurry &>/dev/null & _helpers+=(\$!)" USR2 # with -notify this comes before KILL, and twice
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
   [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
-  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
+  while wait "$_pid"; _code=$?; kill -0 "$_pid"; do :; done 2>/dev/null # a trap cuts a wait short
+  { ((_code < 128)) || jobs -pr | grep -qx "$_pid" || { wait "$_pid"; _code=$?; }; } 2>/dev/null # bash may miss an end that comes with a signal, and would wait for ever
 }
 
 build_toolchain() { install_conda && install_pip && unpack_archives && link_cuda; }

@@ -232,7 +232,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   trap "_stop=\${_stop:-SIGTERM}; hurry &>/dev/null & _helpers+=(\$!); sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
   trap "_stop=\${_stop:-the time limit}; signal TERM $_pid" ALRM
   [[ ! $_run || $_node ]] || { (trap '' USR1 USR2; sleep "$_time_limit" && kill -ALRM $$ && sleep "$_time_to_stop" && signal KILL "$_pid") &>/dev/null & _helpers+=($!); }
-  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
+  while wait "$_pid"; _code=$?; kill -0 "$_pid"; do :; done 2>/dev/null # a trap cuts a wait short
+  { ((_code < 128)) || jobs -pr | grep -qx "$_pid" || { wait "$_pid"; _code=$?; }; } 2>/dev/null # bash may miss an end that comes with a signal, and would wait for ever
 }
 
 build_toolchain() { install_conda && link_cuda; }

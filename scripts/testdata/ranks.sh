@@ -244,7 +244,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   sleep infinity &>/dev/null & _helpers+=($!)
   trap "_stop=SIGTERM; sleep 0.2; [[ ! -d /proc/$! ]] || signal TERM $_pid" TERM
   [[ ! $_run ]] || { listen &>/dev/null & _helpers+=($!); }
-  { while kill -0 "$_pid"; do wait "$_pid"; done; wait "$_pid"; _code=$?; } 2>/dev/null # a trap cuts a wait short
+  while wait "$_pid"; _code=$?; kill -0 "$_pid"; do :; done 2>/dev/null # a trap cuts a wait short
+  { ((_code < 128)) || jobs -pr | grep -qx "$_pid" || { wait "$_pid"; _code=$?; }; } 2>/dev/null # bash may miss an end that comes with a signal, and would wait for ever
   [[ ! $_run || $_node ]] || await_nodes
   [[ $_stop$_node || ! $_run ]] || sleep 1 # the scheduler's TERM may reach the command first, which would pass for the job's own end
 }
