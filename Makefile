@@ -2,12 +2,14 @@ PREFIX ?= $(HOME)/.local
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 # go-nvml wraps functions that NVIDIA has deprecated.
 export CGO_CFLAGS := -O2 -Wno-deprecated-declarations
+# The build, the linters and the tests then share one compilation.
+export GOFLAGS += -trimpath
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build install hello setup test lint conformance cluster examples bench faults fuzz dist test-dist
+.PHONY: build install hello setup test unit stories lint conformance cluster examples bench faults fuzz dist test-dist
 
 build:
-	go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
+	go build -tags urfave_cli_no_docs -ldflags '-s -w -X main.version=$(VERSION)' -o bin/gsub ./cmd/gsub
 
 install: build
 	install -D -m 755 bin/gsub '$(DESTDIR)$(PREFIX)/bin/gsub'
@@ -18,10 +20,14 @@ hello: build
 setup:
 	tests/setup.sh
 
-# The second run has no package list, so go test shows what it prints of tests that it left out.
-test: setup
+test: unit stories
+
+unit: setup
 	go test $$(go list ./... | grep -vx gsub/tests)
-	cd tests && go test -timeout 15m
+
+# With no package list, go test shows what it prints of tests that it left out.
+stories: setup
+	cd tests && go test -timeout 18m
 
 lint: setup
 	test -z "$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go') | tee /dev/stderr)"

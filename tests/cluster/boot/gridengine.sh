@@ -34,7 +34,10 @@ add_queue() { # NAME NODE TYPE START_MODE
 }
 
 start_gridengine() {
-  local root=/var/lib/gridengine spool=/var/spool/gridengine
+  local root=/var/lib/gridengine spool=/var/spool/gridengine arch
+  # Debian's wrapper asks this script before each command, and it would start twenty programs to answer.
+  arch=$($root/util/arch)
+  printf '#!/bin/sh\necho %s\n' "$arch" >$root/util/arch
   mount -t tmpfs -o mode=755 tmpfs $spool
   install -d -o sgeadmin -g sgeadmin $spool $spool/{spooldb,qmaster,execd}
   echo login >$root/default/common/act_qmaster
