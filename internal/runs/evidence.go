@@ -88,6 +88,12 @@ func (r *Run) Intend() error { return os.WriteFile(r.Path("cancel"), nil, 0o600)
 // Intended reports whether Intend has been called, by any gsub.
 func (r *Run) Intended() bool { return files.Exists(cmp.Or(r.sweep, r).Path("cancel")) }
 
+// intendedBy reports whether Intend had been called by that time.
+func (r *Run) intendedBy(at time.Time) bool {
+	info, err := os.Stat(cmp.Or(r.sweep, r).Path("cancel"))
+	return err == nil && !info.ModTime().After(at)
+}
+
 // Unrecorded lists the labels of scripts that run on this host, though gsub did not start them.
 func (s Store) Unrecorded() []string {
 	var labels []string

@@ -63,7 +63,7 @@ func (r *Run) recorded() Status {
 	}
 	if e, ok := r.ended(); ok && r.Tasks == 0 {
 		s.Ended = e.at
-		s.Outcome, s.Final = r.judge(e, e.at.Sub(start.at))
+		s.Outcome, s.Final = r.judge(e, e.at.Sub(cmp.Or(start.at, e.at)))
 	}
 	if text, _ := r.read("outcome.json"); !s.Final && text != "" {
 		var saved conclusion
@@ -96,7 +96,7 @@ func (r *Run) judge(e end, ran time.Duration) (o Outcome, final bool) {
 			o.Reason += fmt.Sprintf(" and could not run again (checkpoint.restarts is %d)", r.Restarts)
 		}
 		o.Reason = strings.TrimSuffix(o.Reason+"; "+own, "; ")
-	case r.Intended() && (e.stop != "" || e.code > 128):
+	case r.Intended() && (e.stop != "" || e.code > 128), r.intendedBy(e.at): // the signal may end one of the script's steps first
 		o.cancelled("you cancelled it")
 	case e.stop == "qdel" && r.Asked.Time > 0 && ran.Seconds() > float64(r.Asked.Time)-2: // the same signal announces both
 		o.timedOut()

@@ -65,6 +65,19 @@ func TestStates(t *testing.T) {
 	}
 }
 
+// The scheduler may signal one of the script's steps first, which then passes for a failure.
+func TestFailureAroundCancel(t *testing.T) {
+	for lead, want := range map[time.Duration]scheduler.State{time.Minute: scheduler.Cancelled, -time.Minute: scheduler.Failed} {
+		r, tracker := newRun(t, &answer{}, map[string]string{"exit": "stop=\ncode=125\n", "cancel": ""})
+		if err := os.Chtimes(r.Path("cancel"), time.Time{}, time.Now().Add(-lead)); err != nil {
+			t.Fatal(err)
+		}
+		if got := tracker.Status(t.Context(), r); got.State != want {
+			t.Errorf("cancelled %v before its end: got %+v", lead, got)
+		}
+	}
+}
+
 func TestLateAccountingIsWaitedForAndKept(t *testing.T) {
 	a := &answer{}
 	r, tracker := newRun(t, a, map[string]string{"started": started, "secrets": "x"})

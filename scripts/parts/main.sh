@@ -41,7 +41,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM #: !checkpoint
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id} #: checkpoint
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment #: slurm
-  trap finish EXIT
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
+  trap "trap '' USR2; _stop=qdel _code=143; exit" USR2 #: gridengine
   [[ $_mode == prepare ]] || find_task "$@" #: sweep
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep #: sweep

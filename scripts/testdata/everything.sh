@@ -576,7 +576,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   _arguments=("$@") _first_tmp=$TMPDIR
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id}
-  trap finish EXIT
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
+  trap "trap '' USR2; _stop=qdel _code=143; exit" USR2
   [[ $_mode == prepare ]] || find_task "$@"
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep

@@ -233,7 +233,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
-  trap finish EXIT
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
+  trap "trap '' USR2; _stop=qdel _code=143; exit" USR2
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }

@@ -151,7 +151,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
-  trap finish EXIT
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }

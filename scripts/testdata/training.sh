@@ -279,7 +279,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id}
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
-  trap finish EXIT
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
   [[ $_mode == prepare ]] || find_task "$@"
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep
