@@ -12,8 +12,8 @@ signal() { # NAME PID: the process and all below it
 hurry() { sleep 1; squeue -ho %T -j "$_scheduler_id" | grep -q COMPLETING && sleep "$(scontrol show config | awk '/^KillWait/ {print $3 - 4}')" && signal KILL "$_pid"; } #: slurm
 hurry() { sleep "$(qconf -sq "$QUEUE" | awk -F '[ :,]+' '/^notify/ {print $2 * 3600 + $3 * 60 + $4 - 3}')" && signal KILL "$_pid"; } #: gridengine
 
-finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
+finish() { # the exit record is there because accounting is often late or absent; a child killed at birth comes here too
+  ((BASHPID == $$)) || exit 143; trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ ! $_pid ]] || end_ranks #: launcher
   # Grid Engine may start the next attempt before it stops this one. #: gridengine checkpoint
   [[ ! $_pid || $_node || ! $GSUB_ATTEMPT || $(<"$_run/attempt") == "$GSUB_ATTEMPT" ]] || _run='' _pid='' #: gridengine checkpoint
@@ -41,8 +41,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM #: !checkpoint
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id} #: checkpoint
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment #: slurm
-  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
-  trap "trap '' USR2; _stop=qdel _code=143; exit" USR2 #: gridengine
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143 _helpers+=(\$!); exit" "$_name"; done # until the command starts
+  trap "trap '' USR2; _stop=qdel _code=143 _helpers+=(\$!); exit" USR2 #: gridengine
   [[ $_mode == prepare ]] || find_task "$@" #: sweep
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep #: sweep

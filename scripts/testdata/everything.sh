@@ -554,8 +554,8 @@ signal() { # NAME PID: the process and all below it
 # The scheduler's KILL would leave no time to tidy up, so a command that outlasts a cancel gets one 3 seconds sooner.
 hurry() { sleep "$(qconf -sq "$QUEUE" | awk -F '[ :,]+' '/^notify/ {print $2 * 3600 + $3 * 60 + $4 - 3}')" && signal KILL "$_pid"; }
 
-finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
+finish() { # the exit record is there because accounting is often late or absent; a child killed at birth comes here too
+  ((BASHPID == $$)) || exit 143; trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ ! $_pid ]] || end_ranks
   # Grid Engine may start the next attempt before it stops this one.
   [[ ! $_pid || $_node || ! $GSUB_ATTEMPT || $(<"$_run/attempt") == "$GSUB_ATTEMPT" ]] || _run='' _pid=''
@@ -576,8 +576,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   _arguments=("$@") _first_tmp=$TMPDIR
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id}
-  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
-  trap "trap '' USR2; _stop=qdel _code=143; exit" USR2
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143 _helpers+=(\$!); exit" "$_name"; done # until the command starts
+  trap "trap '' USR2; _stop=qdel _code=143 _helpers+=(\$!); exit" USR2
   [[ $_mode == prepare ]] || find_task "$@"
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep

@@ -219,8 +219,8 @@ signal() { # NAME PID: the process and all below it
 # The scheduler's KILL would leave no time to tidy up, so a command that outlasts a cancel gets one 3 seconds sooner.
 hurry() { sleep "$(qconf -sq "$QUEUE" | awk -F '[ :,]+' '/^notify/ {print $2 * 3600 + $3 * 60 + $4 - 3}')" && signal KILL "$_pid"; }
 
-finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
+finish() { # the exit record is there because accounting is often late or absent; a child killed at birth comes here too
+  ((BASHPID == $$)) || exit 143; trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ $_stop ]] || rm -rf "${_litter[@]}"
   [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
   rm -rf "${_litter[@]}"; ${_last:+last}
@@ -233,8 +233,8 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   unset _run _tmp _pid _node _image _stop _helpers _litter _monitor _seen _last GSUB_OUT; _mode=${1:-run} _context=$2 _code=125
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
-  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
-  trap "trap '' USR2; _stop=qdel _code=143; exit" USR2
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143 _helpers+=(\$!); exit" "$_name"; done # until the command starts
+  trap "trap '' USR2; _stop=qdel _code=143 _helpers+=(\$!); exit" USR2
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }

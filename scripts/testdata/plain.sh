@@ -40,8 +40,8 @@ signal() { # NAME PID: the process and all below it
 # The scheduler's KILL would leave no time to tidy up, so a command that outlasts a cancel gets one 3 seconds sooner.
 hurry() { sleep 1; squeue -ho %T -j "$_scheduler_id" | grep -q COMPLETING && sleep "$(scontrol show config | awk '/^KillWait/ {print $3 - 4}')" && signal KILL "$_pid"; }
 
-finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
+finish() { # the exit record is there because accounting is often late or absent; a child killed at birth comes here too
+  ((BASHPID == $$)) || exit 143; trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ $_stop ]] || rm -rf "${_litter[@]}"
   [[ ! -d $_run ]] || { say "ended with status $_code${_stop:+, stopped by $_stop}"; printf 'stop=%s\ncode=%s\n' "$_stop" "$_code" >"$_run/exit"; }
   rm -rf "${_litter[@]}"; ${_last:+last}
@@ -53,7 +53,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=job-$_scheduler_id-$RANDOM
   export SLURM_EXPORT_ENV=ALL # or srun would drop the job's environment
-  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143 _helpers+=(\$!); exit" "$_name"; done # until the command starts
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   make_folders
   [[ ! $_run ]] || { say "run $GSUB_RUN on $HOSTNAME, in $PWD"; printf '%s\n' "$_scheduler_id" "$HOSTNAME:$$" "$_needs" "$PWD" >"$_run/started"; rm -f "$_run"/{exit,error}; }

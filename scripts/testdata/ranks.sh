@@ -209,8 +209,8 @@ signal() { # NAME PID: the process and all below it
   kill "-$1" "$2"; for child in $children; do signal "$1" "$child"; done
 } 2>/dev/null
 
-finish() { # the exit record is there because accounting is often late or absent
-  trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
+finish() { # the exit record is there because accounting is often late or absent; a child killed at birth comes here too
+  ((BASHPID == $$)) || exit 143; trap '' PIPE TERM; disown -a; for _helper in "${_helpers[@]}"; do signal KILL "$_helper"; done
   [[ ! $_pid ]] || end_ranks
   [[ ! $_pid || $_node ]] || run_again
   [[ $_stop ]] || rm -rf "${_litter[@]}"
@@ -228,7 +228,7 @@ main() { # [prepare | run FILE], where gsub's FILE holds what belongs to one run
   _arguments=("$@") _first_tmp=$TMPDIR
   [[ $_mode == run || $_mode == prepare ]] || die "the only argument is prepare, not $_mode"
   export USER=${USER:-$(id -un)} GSUB_PROJECT=$PWD GSUB_RUN=${GSUB_AGAIN:-job-$_scheduler_id}
-  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143; exit" "$_name"; done # these three until the command starts
+  trap finish EXIT; for _name in TERM INT HUP; do trap "_stop=SIG$_name _code=143 _helpers+=(\$!); exit" "$_name"; done # until the command starts
   [[ $_mode == prepare ]] || find_task "$@"
   [[ ! $_context ]] || source "$_context" || die "cannot read $_context"
   [[ $_mode == prepare ]] || sweep
